@@ -1,0 +1,30 @@
+// Package prometheus reads Prometheus, and servers that speak its query API.
+package prometheus
+
+import (
+	"github.com/prometheus/common/config"
+	"github.com/prometheus/sigv4"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+// Settings is a backend's prometheus block.
+type Settings struct {
+	// URL keeps its path prefix and its query parameters.
+	URL string `yaml:"url"`
+	// Timeout bounds one fetch. Zero means five seconds.
+	Timeout backends.Duration `yaml:"timeout,omitempty"`
+	// Method is GET or POST. Empty means POST, and GET where that is refused.
+	Method string                   `yaml:"method,omitempty"`
+	HTTP   *config.HTTPClientConfig `yaml:"http,omitempty"`
+	SigV4  *sigv4.SigV4Config       `yaml:"sigv4,omitempty"`
+}
+
+// Spec is a metric's prometheus block.
+type Spec struct {
+	Query string `yaml:"query"`
+	// Filters are the label keys that an HPA's selector may add as matchers.
+	Filters []string `yaml:"filters,omitempty"`
+	// ValidIf is a query that must return something.
+	ValidIf string `yaml:"validIf,omitempty"`
+}

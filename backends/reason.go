@@ -1,0 +1,109 @@
+package backends
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Reason is the first word of every error. The names are public.
+type Reason string
+
+// The reasons, each explained in docs/reasons.md.
+const (
+	NotConfigured      Reason = "NotConfigured"
+	InvalidConfig      Reason = "InvalidConfig"
+	BadSelector        Reason = "BadSelector"
+	NoData             Reason = "NoData"
+	Stale              Reason = "Stale"
+	DimensionMismatch  Reason = "DimensionMismatch"
+	UnitMismatch       Reason = "UnitMismatch"
+	NotANumber         Reason = "NotANumber"
+	OutOfRange         Reason = "OutOfRange"
+	AmbiguousSeries    Reason = "AmbiguousSeries"
+	PartialResult      Reason = "PartialResult"
+	GuardFailed        Reason = "GuardFailed"
+	BadQuery           Reason = "BadQuery"
+	BackendDenied      Reason = "BackendDenied"
+	BackendThrottled   Reason = "BackendThrottled"
+	BackendUnavailable Reason = "BackendUnavailable"
+)
+
+// Reasons lists every reason.
+func Reasons() []Reason {
+	return []Reason{
+		NotConfigured, InvalidConfig, BadSelector, NoData, Stale, DimensionMismatch, UnitMismatch,
+		NotANumber, OutOfRange, AmbiguousSeries, PartialResult, GuardFailed, BadQuery,
+		BackendDenied, BackendThrottled, BackendUnavailable,
+	}
+}
+
+// MaxMessage is the most bytes that an Error's message takes.
+const MaxMessage = 599
+
+// maxFix keeps a long fix from crowding out what was seen.
+const maxFix = 300
+
+// Error says why there is no number. Whoever can read an HPA sees it, and each change of its text
+// costs a status write. So it holds no secret, and nothing that differs from poll to poll: no
+// ticking age, changing value, request id or ephemeral port.
+type Error struct {
+	Reason Reason
+	// Seen is what was observed, and Fix what to do about it. Neither ends with a full stop.
+	Seen, Fix string
+	// Timeout is true if the backend was reached, but did not answer this query in time.
+	Timeout bool
+	// Unreachable is true if no connection could be made to the backend's own address. Trouble
+	// with an address that only this query uses does not count.
+	Unreachable bool
+}
+
+// Errorf returns an Error whose Seen is formatted.
+func Errorf(reason Reason, fix, seen string, args ...any) *Error {
+	return &Error{Reason: reason, Seen: fmt.Sprintf(seen, args...), Fix: fix}
+}
+
+// Error reads "Reason: what was seen; what to do", on one line of at most MaxMessage bytes.
+func (e *Error) Error() string {
+	head, tail := string(e.Reason)+": ", "; "+Clip(e.Fix, maxFix)
+	return head + Clip(e.Seen, MaxMessage-len(head)-len(tail)) + tail
+}
+
+// AsError returns the *Error in err's chain, or nil if err is nil. Any other error becomes
+// BackendUnavailable, so that no failure is ever without a reason.
+func AsError(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	return &Error{Reason: BackendUnavailable, Seen: err.Error(), Fix: "check the backend and the adapter's log"}
+}
+
+// Clip makes foreign text fit for a message or a terminal: one line of printable characters, in at
+// most limit bytes.
+func Clip(text string, limit int) string {
+	const ellipsis = "..."
+	text = strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
+	text = strings.Join(strings.Fields(text), " ")
+	if len(text) <= limit {
+		return text
+	}
+	end := max(limit-len(ellipsis), 0)
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + ellipsis
+}
+
+// Stamp is how a message writes a sample's time.
+func Stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
