@@ -1,0 +1,38 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+const (
+	// patience bounds every wait. It is long because it only matters when a
+	// test is failing or the machine is overloaded.
+	patience     = 2 * time.Minute
+	pollInterval = 100 * time.Millisecond
+)
+
+// Eventually calls check until it returns nil. When ctx ends, or after two
+// minutes, it returns the last complaint of check.
+func Eventually(ctx context.Context, check func(context.Context) error) error {
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var last error
+	for {
+		err := check(ctx)
+		if err == nil {
+			return nil
+		}
+		// A check cut off by the deadline says less than the one before it.
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("after %s: %w", time.Since(began).Round(time.Second), last)
+		case <-time.After(pollInterval):
+		}
+	}
+}
