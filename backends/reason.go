@@ -44,8 +44,11 @@ func Reasons() []Reason {
 // MaxMessage is the most bytes that an Error's message takes.
 const MaxMessage = 599
 
-// maxFix keeps a long fix from crowding out what was seen.
-const maxFix = 300
+// These keep one part of a message from crowding out the others.
+const (
+	maxFix    = 320
+	maxRemark = 150
+)
 
 // Error says why there is no number. Whoever can read an HPA sees it, and each change of its text
 // costs a status write. So it holds no secret, and nothing that differs from poll to poll: no
@@ -70,6 +73,24 @@ func Errorf(reason Reason, fix, seen string, args ...any) *Error {
 func (e *Error) Error() string {
 	head, tail := string(e.Reason)+": ", "; "+Clip(e.Fix, maxFix)
 	return head + Clip(e.Seen, MaxMessage-len(head)-len(tail)) + tail
+}
+
+// Observe returns a copy that adds a short remark to what was seen. If the message grows too long,
+// the earlier text gives way, not the remark.
+func (e *Error) Observe(remark string) *Error {
+	amended := *e
+	remark = ", and " + Clip(remark, maxRemark)
+	room := MaxMessage - len(string(e.Reason)+": ; "+Clip(e.Fix, maxFix))
+	amended.Seen = Clip(e.Seen, room-len(remark)) + remark
+	return &amended
+}
+
+// Advise is to the fix what Observe is to what was seen.
+func (e *Error) Advise(remark string) *Error {
+	amended := *e
+	remark = " (" + Clip(remark, maxRemark) + ")"
+	amended.Fix = Clip(e.Fix, maxFix-len(remark)) + remark
+	return &amended
 }
 
 // AsError returns the *Error in err's chain, or nil if err is nil. Any other error becomes

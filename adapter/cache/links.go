@@ -1,0 +1,186 @@
+package cache
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config"
+)
+
+// Bounds on concurrent fetches from one backend. Queries that keep timing out have a lane of their
+// own, so that they cannot crowd out the healthy ones.
+const (
+	maxFetches     = 256
+	maxRetries     = 64
+	maxTeamFetches = 8
+	// maxQueueing is how long a fetch waits for its turn.
+	maxQueueing = 2 * time.Second
+)
+
+// outageTTL is how long a failure to connect says anything about the next attempt.
+const outageTTL = 30 * time.Second
+
+// Health is how fetches from a backend have gone. A zero time means never.
+type Health struct {
+	LastSuccess, LastFailure time.Time
+	// Err is the last failure.
+	Err *backends.Error
+}
+
+// links are the open backends, by digest.
+type links struct {
+	env func(*config.Backend) backends.Env
+
+	mu   sync.Mutex
+	open map[string]*link
+	// wanted are the digests in the catalog. Any other link closes with its last fetch.
+	wanted map[string]bool
+}
+
+type link struct {
+	backend          backends.Backend
+	fetches, retries lane
+
+	// links.mu guards the rest.
+	users  int
+	teams  map[string]lane
+	health Health
+	// outage is the last result, if that was a failure to connect.
+	outage *Result
+}
+
+// lane holds a token for each fetch under way.
+type lane chan struct{}
+
+func newLinks(env func(*config.Backend) backends.Env) *links {
+	return &links{env: env, open: map[string]*link{}}
+}
+
+// fetch runs a job when its turn comes. For a query that keeps timing out, earlier is its last
+// failure, which stands if there is no room to retry.
+func (ls *links) fetch(ctx context.Context, job Job, earlier *backends.Error) (backends.Reading, *backends.Error) {
+	l, lanes := ls.acquire(job, earlier != nil)
+	defer ls.release(job.Definition.Backend.Digest, l)
+
+	queueing, stop := context.WithTimeout(ctx, maxQueueing)
+	defer stop()
+	for _, lane := range lanes {
+		select {
+		case lane <- struct{}{}:
+			defer func() { <-lane }()
+		case <-queueing.Done():
+			if earlier != nil {
+				return backends.Reading{}, earlier
+			}
+			return backends.Reading{}, crowded(job, cap(lane))
+		}
+	}
+	reading, err := l.backend.Fetch(ctx, job.Query)
+	failure := backends.AsError(err)
+	ls.record(l, failure)
+	return reading, failure
+}
+
+func crowded(job Job, limit int) *backends.Error {
+	whose := "the adapter's"
+	if limit == maxTeamFetches {
+		whose = "this namespace's"
+	}
+	failure := backends.Errorf(backends.BackendThrottled, "make the slow queries cheaper, or raise their cacheFor",
+		"slow queries take up all of %s %d concurrent fetches from backend %s", whose, limit, job.Definition.Backend.Name)
+	failure.Timeout = true
+	return failure
+}
+
+// acquire returns the job's link, and the lanes that it must enter, in order.
+func (ls *links) acquire(job Job, retry bool) (*link, []lane) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	backend := job.Definition.Backend
+	l := ls.open[backend.Digest]
+	if l == nil {
+		l = &link{
+			backend: backend.Settings.Open(ls.env(backend)),
+			fetches: make(lane, maxFetches), retries: make(lane, maxRetries), teams: map[string]lane{},
+		}
+		ls.open[backend.Digest] = l
+	}
+	l.users++
+	if job.batched() {
+		return l, nil
+	}
+	var lanes []lane
+	if team := job.team(); team != "" {
+		if l.teams[team] == nil {
+			l.teams[team] = make(lane, maxTeamFetches)
+		}
+		lanes = append(lanes, l.teams[team])
+	}
+	if retry {
+		return l, append(lanes, l.retries)
+	}
+	return l, append(lanes, l.fetches)
+}
+
+func (ls *links) release(digest string, l *link) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	l.users--
+	ls.closeIfUnwanted(digest, l)
+}
+
+func (ls *links) retain(wanted map[string]bool) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	ls.wanted = wanted
+	for digest, l := range ls.open {
+		ls.closeIfUnwanted(digest, l)
+	}
+}
+
+func (ls *links) closeIfUnwanted(digest string, l *link) {
+	if l.users > 0 {
+		return
+	}
+	clear(l.teams) // They are all empty, and namespaces come and go.
+	if !ls.wanted[digest] {
+		delete(ls.open, digest)
+		l.backend.Close()
+	}
+}
+
+func (ls *links) record(l *link, failure *backends.Error) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	now := time.Now()
+	l.outage = nil
+	if failure == nil {
+		l.health.LastSuccess = now
+		return
+	}
+	l.health.LastFailure, l.health.Err = now, failure
+	if failure.Unreachable {
+		l.outage = &Result{Err: failure, FetchedAt: now}
+	}
+}
+
+// outage returns the failure that any fetch from the backend is likely to meet, or nil.
+func (ls *links) outage(backend *config.Backend) *Result {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if l := ls.open[backend.Digest]; l != nil && l.outage != nil && time.Since(l.outage.FetchedAt) < outageTTL {
+		return l.outage
+	}
+	return nil
+}
+
+func (ls *links) health(backend *config.Backend) Health {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if l := ls.open[backend.Digest]; l != nil {
+		return l.health
+	}
+	return Health{}
+}
