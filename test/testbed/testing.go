@@ -1,6 +1,11 @@
 package testbed
 
 import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 )
@@ -54,4 +59,45 @@ func StartMoto(t testing.TB) *Moto {
 	m, err := ForTest(t).Moto(t.Context())
 	Must(t, err)
 	return m
+}
+
+// StartCluster runs a control plane until the test ends. Adapters started on
+// it end with it.
+func StartCluster(t testing.TB, controllerFlags ...string) *Cluster {
+	t.Helper()
+	c, err := ForTest(t).Cluster(t.Context(), controllerFlags...)
+	Must(t, err)
+	return c
+}
+
+// Main is a TestMain for a package whose tests share one bed, which setUp
+// fills. If a test fails, it shows the end of each process's log.
+func Main(m *testing.M, setUp func(context.Context, *Bed) error) {
+	// These tests mostly wait, so more can run at once than there are cores.
+	// A -parallel on the command line is parsed later, and wins.
+	err := errors.Join(flag.Set("test.parallel", "16"), UseDummyAWS())
+	code := 1
+	if err == nil {
+		code, err = runInBed(m, setUp)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "test bed:", err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func runInBed(m *testing.M, setUp func(context.Context, *Bed) error) (int, error) {
+	b, err := New()
+	if err != nil {
+		return 1, err
+	}
+	if err := setUp(context.Background(), b); err != nil {
+		return 1, errors.Join(err, b.Close())
+	}
+	code := m.Run()
+	if code != 0 {
+		b.WriteLogs(os.Stderr)
+	}
+	return code, b.Close()
 }
