@@ -1,0 +1,103 @@
+package prometheus
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+// query is a template with one request's matchers. Most polls need only its key, so no PromQL is
+// built until a fetch.
+type query struct {
+	template *template
+	// filled has a matcher for each of the template's holes.
+	filled  []*labels.Matcher
+	filters []*labels.Matcher
+	key     string
+}
+
+// Resolve implements backends.Template.
+func (t *template) Resolve(request backends.Request) (backends.Query, error) {
+	q := &query{template: t, filled: make([]*labels.Matcher, len(t.holes)), key: t.key}
+	binding := backends.Bind(request)
+	var suffix []byte
+	for i, h := range t.holes {
+		m := *h.matcher
+		var err error
+		if isRegexp(&m) {
+			m.Value, err = binding.FillRegexp(m.Value)
+		} else {
+			m.Value, err = binding.Fill(m.Value, nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		q.filled[i] = &m
+		suffix = strconv.AppendQuote(append(suffix, ' '), m.Value)
+	}
+
+	rest, err := binding.Rest(t.filters)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range request.Selector {
+		// Filling a guard's placeholder does not narrow the value, so a filter still applies.
+		if slices.Contains(t.filters, r.Key) && t.onlyGuardsUse(r.Key) {
+			rest = append(rest, r)
+		}
+	}
+	for _, r := range rest {
+		m, err := printableMatcher(r)
+		if err != nil {
+			return nil, err
+		}
+		q.filters = append(q.filters, m)
+		suffix = append(append(suffix, ' '), m.String()...)
+	}
+	q.key += string(suffix)
+	return q, nil
+}
+
+func (t *template) onlyGuardsUse(key string) bool {
+	return slices.Contains(t.traits.Placeholders, key) &&
+		!slices.ContainsFunc(t.holes, func(h hole) bool { return !h.guard && slices.Contains(h.keys, key) })
+}
+
+// Key implements backends.Query.
+func (q *query) Key() string { return q.key }
+
+// String implements backends.Query.
+func (q *query) String() string { return q.value().String() }
+
+func (q *query) value() parser.Expr   { return q.bind(q.template.value, q.filters) }
+func (q *query) validIf() parser.Expr { return q.bind(q.template.validIf, nil) }
+func (q *query) zeroIf() parser.Expr  { return q.bind(q.template.zeroIf, nil) }
+
+func (q *query) bind(e parser.Expr, filters []*labels.Matcher) parser.Expr {
+	return rewrite(e, func(node parser.Expr) parser.Expr {
+		s, ok := node.(*parser.VectorSelector)
+		if !ok {
+			return nil
+		}
+		bound := *s
+		bound.LabelMatchers = nil
+		for _, m := range s.LabelMatchers {
+			if i := slices.IndexFunc(q.template.holes, func(h hole) bool { return h.matcher == m }); i >= 0 {
+				m = q.filled[i]
+			}
+			bound.LabelMatchers = append(bound.LabelMatchers, m)
+		}
+		bound.LabelMatchers = withMatchers(nil, append(bound.LabelMatchers, filters...)...)
+		return &bound
+	})
+}
+
+// holdsNamespace reports whether m is what keeps this request to its own namespace.
+func (q *query) holdsNamespace(m *labels.Matcher) bool {
+	i := slices.Index(q.filled, m)
+	return i >= 0 && slices.Contains(q.template.holes[i].keys, backends.NamespaceKey)
+}

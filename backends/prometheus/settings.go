@@ -1,0 +1,90 @@
+package prometheus
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/prometheus/common/config"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+var _ backends.Settings = (*Settings)(nil)
+
+// Validate implements backends.Settings. Its messages never quote the URL, which may hold secrets.
+func (s *Settings) Validate() []backends.Flaw {
+	var flaws []backends.Flaw
+	flaw := func(key, format string, args ...any) {
+		flaws = append(flaws, backends.Flaw{Path: []string{key}, Message: fmt.Sprintf(format, args...)})
+	}
+	base, problem := s.base()
+	if problem != "" {
+		flaw("url", "%s", problem)
+	}
+	if method := strings.ToUpper(s.Method); method != "" && method != http.MethodGet && method != http.MethodPost {
+		flaw("method", "%q is not a method of the query API; write GET or POST", backends.Clip(s.Method, 40))
+	}
+	client := s.httpConfig()
+	if err := client.Validate(); err != nil {
+		flaw("http", "%v", err)
+	} else if err := client.TLSConfig.Validate(); err != nil {
+		flaw("http", "tls_config: %v", err)
+	}
+	authorizes := client.BasicAuth != nil || client.Authorization != nil || client.OAuth2 != nil
+	hasUser := base != nil && base.User != nil
+	if authorizes && hasUser {
+		flaw("url", "the URL has a user, and http has credentials too; keep one of them")
+	}
+	if s.SigV4 != nil {
+		if err := s.SigV4.Validate(); err != nil {
+			flaw("sigv4", "%v", err)
+		}
+		if authorizes || hasUser {
+			flaw("sigv4", "sigv4 sets the Authorization header itself; remove the other credentials")
+		}
+	}
+	return flaws
+}
+
+// Address implements backends.Settings.
+func (s *Settings) Address() string {
+	base, problem := s.base()
+	if problem != "" {
+		return "(invalid URL)"
+	}
+	return (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path, RawPath: base.RawPath}).String()
+}
+
+// base parses the URL, or says what is wrong with it.
+func (s *Settings) base() (base *url.URL, problem string) {
+	const example = "such as http://prometheus.monitoring:9090"
+	raw := strings.TrimSpace(s.URL)
+	if raw == "" {
+		return nil, "a url is required, " + example
+	}
+	base, err := url.Parse(raw)
+	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Hostname() == "" {
+		return nil, "this is not an http or https URL; write one " + example
+	}
+	if _, err := url.ParseQuery(base.RawQuery); err != nil {
+		return nil, "the URL's query parameters are malformed; percent-encode them"
+	}
+	if path := strings.TrimRight(base.Path, "/"); strings.HasSuffix(path, "/api/v1/query") || strings.HasSuffix(path, "/api/v1/query_range") {
+		return nil, "the URL names the query endpoint; end it before /api/v1"
+	}
+	return base, ""
+}
+
+// httpConfig returns a copy that may be validated, which changes it.
+func (s *Settings) httpConfig() config.HTTPClientConfig {
+	if s.HTTP == nil {
+		return config.DefaultHTTPClientConfig
+	}
+	client := *s.HTTP
+	if client.Authorization != nil {
+		client.Authorization = new(*client.Authorization)
+	}
+	return client
+}

@@ -1,0 +1,280 @@
+package prometheus
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+const (
+	defaultMaxAge   = 2 * time.Minute
+	defaultCacheFor = 5 * time.Second
+	maxQueryBytes   = 16 << 10
+	maxSelectors    = 100
+)
+
+// template is a metric's parsed queries, with a tenant's matcher already on every selector.
+type template struct {
+	value   parser.Expr
+	validIf parser.Expr // nil if there is none
+	zeroIf  parser.Expr // nil unless the proof is a query
+	always  bool
+
+	holes       []hole
+	filters     []string
+	objectLabel string
+	tenant      *backends.Tenant
+	traits      backends.Traits
+	// key tells this template from any that could give another reading.
+	key string
+}
+
+// hole is a matcher whose value has placeholders.
+type hole struct {
+	matcher *labels.Matcher
+	keys    []string
+	guard   bool
+}
+
+// Compile validates a metric's prometheus block. zeroIf is empty, [backends.Always] or a query.
+// The template is nil if there is a flaw.
+func Compile(spec Spec, zeroIf string, opts backends.Options) (backends.Template, []backends.Flaw) {
+	c := compiler{template: &template{filters: slices.Clone(spec.Filters), objectLabel: opts.ObjectLabel, tenant: opts.Tenant}}
+	if strings.TrimSpace(spec.Query) == "" {
+		c.flaw("query", "a query is required, such as sum(queue_messages)")
+	} else {
+		c.value = c.parse("query", spec.Query)
+	}
+	if strings.TrimSpace(spec.ValidIf) != "" {
+		c.validIf = c.parseGuard("validIf", spec.ValidIf)
+	}
+	c.compileZeroIf(strings.TrimSpace(zeroIf))
+	for _, key := range spec.Filters {
+		if key == "" || key == nameLabel || strings.ContainsAny(key, " \t\r\n,=<>") {
+			c.flaw("filters", "%q cannot be the key of a selector; list label names, such as [method, code]", backends.Clip(key, 80))
+		}
+	}
+	if len(c.flaws) > 0 {
+		return nil, c.flaws
+	}
+
+	t := c.template
+	t.traits = backends.Traits{
+		Text:       strings.TrimSpace(spec.Query),
+		Namespaced: t.namespaced(),
+		// PromQL has no finer unit.
+		MaxAge:   max(cmp.Or(opts.MaxAge, defaultMaxAge).Truncate(time.Millisecond), time.Millisecond),
+		CacheFor: defaultCacheFor,
+		Warnings: t.likelyMistakes(),
+	}
+	for _, h := range t.holes {
+		for _, key := range h.keys {
+			if !slices.Contains(t.traits.Placeholders, key) {
+				t.traits.Placeholders = append(t.traits.Placeholders, key)
+			}
+		}
+	}
+	t.key = fmt.Sprintf("%q %q %q %t %q %s %q", t.value, printed(t.validIf), printed(t.zeroIf), t.always,
+		t.objectLabel, t.traits.MaxAge, t.team())
+	return t, nil
+}
+
+// Traits implements backends.Template.
+func (t *template) Traits() backends.Traits { return t.traits }
+
+// team is the namespace whose people wrote the template, or "" for the administrator.
+func (t *template) team() string {
+	if t.tenant == nil {
+		return ""
+	}
+	return t.tenant.Namespace
+}
+
+// fence is the matcher forced on every selector, or nil.
+func (t *template) fence() *labels.Matcher {
+	if t.tenant == nil || t.tenant.Label == "" {
+		return nil
+	}
+	return equalTo(t.tenant.Label, t.tenant.Namespace)
+}
+
+// namespaced leaves out the guards that give no number and speak for no object, so that a guard
+// may watch an exporter in another namespace.
+func (t *template) namespaced() bool {
+	if t.fence() != nil {
+		return true
+	}
+	all := selectors(t.value)
+	if t.objectLabel != "" && t.zeroIf != nil && mayHaveLabel(t.zeroIf, t.objectLabel) {
+		all = append(all, selectors(t.zeroIf)...)
+	}
+	return !slices.ContainsFunc(all, func(s *parser.VectorSelector) bool {
+		return !slices.ContainsFunc(s.LabelMatchers, confinesToNamespace)
+	})
+}
+
+func confinesToNamespace(m *labels.Matcher) bool {
+	keys, _ := backends.Placeholders(m.Value)
+	return slices.Contains(keys, backends.NamespaceKey) &&
+		(m.Type == labels.MatchEqual || (m.Type == labels.MatchRegexp && !strings.Contains(m.Value, "|") && !matches(m, "")))
+}
+
+func printed(e parser.Expr) string {
+	if e == nil {
+		return ""
+	}
+	return e.String()
+}
+
+// compiler gathers a template and its flaws.
+type compiler struct {
+	*template
+	flaws []backends.Flaw
+}
+
+func (c *compiler) flaw(key, format string, args ...any) {
+	c.flaws = append(c.flaws, backends.Flaw{Path: []string{key}, Message: fmt.Sprintf(format, args...)})
+}
+
+func (c *compiler) compileZeroIf(zeroIf string) {
+	switch {
+	case zeroIf == "":
+	case strings.EqualFold(zeroIf, backends.Always):
+		c.always = true
+	case strings.EqualFold(zeroIf, backends.LastWasZero):
+		c.flaw("zeroIf", "%s is for CloudWatch; write a query that returns something while the source is alive, such as up{job=\"shop\"} == 1",
+			backends.LastWasZero)
+	default:
+		c.zeroIf = c.parseGuard("zeroIf", zeroIf)
+		if c.zeroIf != nil && !slices.ContainsFunc(selectors(c.zeroIf), func(s *parser.VectorSelector) bool { return !shifted(s) }) {
+			c.flaw("zeroIf", "this query reads no fresh sample, so it proves nothing; select a metric without offset or @, or write %s", backends.Always)
+		}
+	}
+}
+
+func (c *compiler) parseGuard(key, source string) parser.Expr {
+	e := c.parse(key, source)
+	if e != nil && e.Type() != parser.ValueTypeVector {
+		c.flaw(key, "this query gives a %s; write one that gives an instant vector, empty when the check fails, such as up{job=\"shop\"} == 1",
+			parser.DocumentedType(e.Type()))
+		return nil
+	}
+	return e
+}
+
+const placeholderRule = `a placeholder may stand only inside a matcher's quoted value, as in {queue="<<queue>>"}`
+
+// parse returns nil if the text is no PromQL.
+func (c *compiler) parse(key, source string) parser.Expr {
+	if len(source) > maxQueryBytes {
+		c.flaw(key, "the query takes %d bytes, and the limit is %d; move part of it into a recording rule", len(source), maxQueryBytes)
+		return nil
+	}
+	e, err := promQL.ParseExpr(source)
+	if err != nil {
+		c.flaw(key, "%s", explainParseError(source, err))
+		return nil
+	}
+	if n := len(selectors(e)); n > maxSelectors {
+		c.flaw(key, "the query has %d selectors, and the limit is %d; move part of it into a recording rule", n, maxSelectors)
+		return nil
+	}
+	inspect(e, func(node parser.Node, _ []parser.Node) {
+		switch n := node.(type) {
+		case *parser.VectorSelector:
+			c.adopt(key, n)
+		case *parser.StringLiteral:
+			c.refusePlaceholders(key, n.Val)
+		case *parser.AggregateExpr:
+			c.refusePlaceholders(key, n.Grouping...)
+		case *parser.BinaryExpr:
+			if n.VectorMatching != nil {
+				c.refusePlaceholders(key, slices.Concat(n.VectorMatching.MatchingLabels, n.VectorMatching.Include)...)
+			}
+		case *parser.MatrixSelector:
+			c.requireFixed(key, n.Range, n.RangeExpr)
+		case *parser.SubqueryExpr:
+			c.requireFixed(key, n.Range, n.RangeExpr)
+		case *parser.Call:
+			if n.Func.Name == "info" && c.fence() != nil {
+				c.flaw(key, "info() picks its own series, which cannot be confined to a namespace; join with group_left instead")
+			}
+		}
+	})
+	return e
+}
+
+func explainParseError(source string, err error) string {
+	message := backends.Clip(err.Error(), 300)
+	if all, ok := errors.AsType[parser.ParseErrors](err); ok && len(all) > 0 {
+		at := min(max(int(all[0].PositionRange.Start), 0), len(source))
+		if strings.Contains(source[max(at-1, 0):min(at+3, len(source))], "<<") {
+			return message + "; " + placeholderRule
+		}
+	}
+	return message
+}
+
+func (c *compiler) refusePlaceholders(key string, texts ...string) {
+	for _, t := range texts {
+		if keys, _ := backends.Placeholders(t); len(keys) > 0 {
+			c.flaw(key, "<<%s>> is in %q, but %s", keys[0], backends.Clip(t, 80), placeholderRule)
+		}
+	}
+}
+
+func (c *compiler) requireFixed(key string, literal time.Duration, e *parser.DurationExpr) {
+	if length(literal, e) < time.Millisecond {
+		c.flaw(key, "a range must be a fixed length of at least 1ms, such as [2m]")
+	}
+}
+
+// adopt notes a selector's placeholders, and fences it in.
+func (c *compiler) adopt(key string, s *parser.VectorSelector) {
+	for i, parsed := range s.LabelMatchers {
+		m := &labels.Matcher{Type: parsed.Type, Name: parsed.Name, Value: parsed.Value}
+		s.LabelMatchers[i] = m
+		c.refusePlaceholders(key, m.Name)
+		keys, err := backends.Placeholders(m.Value)
+		switch {
+		case err != nil:
+			c.flaw(key, "%v", err)
+		case len(keys) == 0:
+		case isRegexp(m) && !placeholdersStandAlone(m.Value, keys):
+			c.flaw(key, "in %s a placeholder is inside brackets or an escape, where its value would change the expression; move it out",
+				backends.Clip(m.String(), 120))
+		default:
+			c.holes = append(c.holes, hole{matcher: m, keys: keys, guard: key != "query"})
+		}
+	}
+	if fence := c.fence(); fence != nil {
+		s.LabelMatchers = withMatchers(s.LabelMatchers, fence)
+	}
+}
+
+// placeholdersStandAlone reports whether a group put in each placeholder's place is read as one.
+func placeholdersStandAlone(pattern string, keys []string) bool {
+	request := backends.Request{Namespace: "x", Name: "x"}
+	for _, key := range keys {
+		request.Selector = append(request.Selector, backends.Requirement{Key: key, Operator: backends.Equals, Values: []string{"x"}})
+	}
+	groups := func(group string) int {
+		filled, _ := backends.Bind(request).Fill(pattern, func(string) string { return group })
+		re, err := regexp.Compile(filled)
+		if err != nil {
+			return -1
+		}
+		return re.NumSubexp()
+	}
+	plain := groups("(?:x)")
+	return plain >= 0 && groups("(x)") == plain+len(keys)
+}
