@@ -1,0 +1,219 @@
+package cloudwatch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+const (
+	defaultPeriod = time.Minute
+	// settleDelay is how long a period that counts goes on filling after its end.
+	settleDelay = time.Minute
+	// How long CloudWatch keeps periods under a minute, and how far back any read goes.
+	highResolutionLife = 3 * time.Hour
+	twoWeeks           = 14 * 24 * time.Hour
+)
+
+// Compile validates a metric's cloudwatch block and its zeroIf, which is nil if it has none. It
+// returns a template, or else every flaw.
+func Compile(spec Spec, zeroIf *ZeroIf, opts backends.Options) (backends.Template, []backends.Flaw) {
+	c := &compiler{opts: opts, confinement: confine(opts.Tenant)}
+	root := newPlace()
+	c.checkOwnKeys(root, spec.Metric)
+	var q query
+	if spec.Expression == "" && len(spec.Inputs) == 0 {
+		q = c.single(root, spec.Metric, zeroIf)
+	} else {
+		q = c.expression(root, spec, zeroIf)
+	}
+	q.maxAge = cmp.Or(opts.MaxAge, max(5*time.Minute, 3*q.period))
+	q.objectLabel, q.confinement = opts.ObjectLabel, c.confinement
+	c.checkReach(root, &q)
+	if len(*root.flaws) > 0 {
+		return nil, *root.flaws
+	}
+	t := &template{query: q, traits: c.traits(&q)}
+	if len(t.traits.Placeholders) == 0 {
+		t.query.key = q.makeKey()
+	}
+	return t, nil
+}
+
+type compiler struct {
+	opts        backends.Options
+	confinement confinement
+	warnings    []string
+}
+
+func (c *compiler) warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(c.warnings, warning) {
+		c.warnings = append(c.warnings, warning)
+	}
+}
+
+func (c *compiler) single(at place, m Metric, zeroIf *ZeroIf) query {
+	s := c.source(at, m)
+	s.proof = c.proof(at, m, zeroIf)
+	c.adviseOn(s)
+	if label := c.opts.ObjectLabel; label != "" && m.Dimensions.Get(label) == "" {
+		at.key("dimensions").flaw("object.label is %s, but the metric has no such dimension; add it, or use a SEARCH to read several objects", quote(label))
+	}
+	return query{sources: []source{s}, proof: s.proof, period: s.period, delay: s.delay, region: s.region, account: s.account}
+}
+
+// checkOwnKeys checks the keys that others inherit, at the one place where they are written.
+func (c *compiler) checkOwnKeys(at place, m Metric) {
+	if m.Period != 0 {
+		checkPeriod(at, time.Duration(m.Period))
+	}
+	if c.opts.Tenant == nil {
+		checkRegion(at, m.Region)
+		checkAccount(at, m.AccountID)
+		return
+	}
+	if m.Region != "" {
+		at.key("region").flaw("a team cannot set region; remove it, or ask the administrator for a backend there")
+	}
+	if m.AccountID != "" {
+		at.key("accountId").flaw("a team cannot set accountId; remove it, or ask the administrator for a backend there")
+	}
+}
+
+func (c *compiler) source(at place, m Metric) source {
+	checkName(at.key("namespace"), "namespace", m.Namespace)
+	checkName(at.key("metricName"), "metricName", m.MetricName)
+	checkDimensions(at.key("dimensions"), m.Dimensions)
+	if c.opts.Tenant != nil {
+		c.confinement.check(at.key("dimensions"), c.opts.Tenant.Namespace, m.Dimensions)
+	}
+	s := source{metric: metric{
+		namespace: m.Namespace, name: m.MetricName, dimensions: m.Dimensions.Sorted(),
+		stat: spellStat(at, m.Stat), unit: spellUnit(at, m.Unit),
+		period: cmp.Or(time.Duration(m.Period), defaultPeriod), region: m.Region, account: m.AccountID,
+	}}
+	s.delay = c.delay(m.Delay, counts(s.stat))
+	return s
+}
+
+func (c *compiler) delay(own *backends.Duration, fills bool) time.Duration {
+	switch {
+	case own != nil:
+		return time.Duration(*own)
+	case c.opts.Delay != nil:
+		return *c.opts.Delay
+	case fills:
+		return settleDelay
+	default:
+		return 0
+	}
+}
+
+// proof validates the zeroIf that stands at a place, beside the metric that it inherits from.
+func (c *compiler) proof(at place, parent Metric, zeroIf *ZeroIf) *proof {
+	at = at.key("zeroIf")
+	switch {
+	case zeroIf == nil:
+		return nil
+	case zeroIf.Metric != nil:
+		return &proof{witness: c.witness(at, parent, *zeroIf.Metric)}
+	case strings.EqualFold(strings.TrimSpace(zeroIf.Text), backends.Always):
+		c.warn("zeroIf: always serves 0 when the publisher has died too; prefer lastWasZero, or a metric that is always published")
+		return &proof{keyword: backends.Always}
+	case strings.EqualFold(strings.TrimSpace(zeroIf.Text), backends.LastWasZero):
+		return &proof{keyword: backends.LastWasZero}
+	}
+	at.flaw("%s is not a proof on CloudWatch%s; write another metric, as {metricName: RequestCount}, or lastWasZero, or always",
+		quote(zeroIf.Text), didYouMean(zeroIf.Text, []string{backends.Always, backends.LastWasZero}))
+	return nil
+}
+
+func (c *compiler) witness(at place, parent, own Metric) *source {
+	c.checkOwnKeys(at, own)
+	scratch := place{path: at.path, flaws: new([]backends.Flaw)}
+	witness := c.source(scratch, inherit(own, parent))
+	for _, flaw := range *scratch.flaws {
+		// An inherited mistake has been reported where it was written.
+		if !slices.ContainsFunc(*at.flaws, func(f backends.Flaw) bool { return f.Message == flaw.Message }) {
+			*at.flaws = append(*at.flaws, flaw)
+		}
+	}
+	if witness.name != "" && witness.namespace == parent.Namespace && witness.name == parent.MetricName &&
+		slices.Equal(witness.dimensions, parent.Dimensions.Sorted()) && witness.region == parent.Region && witness.account == parent.AccountID {
+		at.flaw("a metric cannot prove its own absence; name another one, as {metricName: RequestCount}")
+	}
+	return &witness
+}
+
+// inherit returns m with whatever it leaves out taken from parent.
+func inherit(m, parent Metric) Metric {
+	if m.Dimensions == nil {
+		m.Dimensions = parent.Dimensions
+	}
+	return Metric{
+		Namespace: cmp.Or(m.Namespace, parent.Namespace), MetricName: cmp.Or(m.MetricName, parent.MetricName),
+		Dimensions: m.Dimensions, Stat: cmp.Or(m.Stat, parent.Stat), Unit: cmp.Or(m.Unit, parent.Unit),
+		Period: cmp.Or(m.Period, parent.Period), Delay: cmp.Or(m.Delay, parent.Delay),
+		Region: cmp.Or(m.Region, parent.Region), AccountID: cmp.Or(m.AccountID, parent.AccountID),
+	}
+}
+
+func (c *compiler) adviseOn(s source) {
+	if s.unit == "" {
+		c.warn("%s has no unit; state the one it is published in, so that a change of unit is an error and not a wrong number", s.name)
+	}
+	if s.period < time.Minute && strings.HasPrefix(s.namespace, "AWS/") {
+		c.warn("%s", coarserThanPeriod(s.metric))
+	}
+}
+
+func coarserThanPeriod(m metric) string {
+	return fmt.Sprintf("%s is published at most once a minute, so a period of %s only costs more; use 60s", m.name, backends.Duration(m.period))
+}
+
+// checkReach checks that CloudWatch still has the periods that a fetch asks for.
+func (c *compiler) checkReach(at place, q *query) {
+	life := twoWeeks
+	if q.period < time.Minute {
+		life = highResolutionLife - 15*time.Minute
+	}
+	if q.maxAge > life || q.delay > life-q.maxAge {
+		at.key("period").flaw("with a period of %s, maxAge and delay may add up to at most %s", backends.Duration(q.period), backends.Duration(life))
+	}
+	if q.maxAge < q.period {
+		c.warn("maxAge (%s) is shorter than the period (%s), so the metric is Stale for part of each period", backends.Duration(q.maxAge), backends.Duration(q.period))
+	}
+}
+
+func (c *compiler) traits(q *query) backends.Traits {
+	traits := backends.Traits{
+		Text: q.String(), Namespaced: true, MaxAge: q.maxAge, CacheFor: min(q.period, time.Minute),
+		Batched: q.expression == nil, Warnings: c.warnings,
+	}
+	collect := func(text string) {
+		keys, _ := backends.Placeholders(text)
+		for _, key := range keys {
+			if !slices.Contains(traits.Placeholders, key) {
+				traits.Placeholders = append(traits.Placeholders, key)
+			}
+		}
+	}
+	if q.expression != nil {
+		collect(q.expression.text)
+		traits.Namespaced = q.expression.namespaced()
+	}
+	for s := range q.metrics {
+		for _, d := range s.dimensions {
+			collect(d.Value)
+		}
+	}
+	for _, s := range q.sources {
+		traits.Namespaced = traits.Namespaced && slices.ContainsFunc(s.dimensions, func(d backends.Label) bool { return usesNamespace(d.Value) })
+	}
+	traits.Namespaced = traits.Namespaced || len(q.confinement) > 0
+	return traits
+}

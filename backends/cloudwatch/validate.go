@@ -1,0 +1,183 @@
+package cloudwatch
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+// CloudWatch's own limits.
+const (
+	maxDimensions  = 30
+	maxNameLength  = 255
+	maxValueLength = 1024
+)
+
+// place is a key of the configuration, and the list that its flaws go to.
+type place struct {
+	path  []string
+	flaws *[]backends.Flaw
+}
+
+func newPlace() place { return place{flaws: new([]backends.Flaw)} }
+
+func (p place) key(keys ...string) place {
+	return place{path: slices.Concat(p.path, keys), flaws: p.flaws}
+}
+
+func (p place) flaw(format string, args ...any) {
+	*p.flaws = append(*p.flaws, backends.Flaw{Path: p.path, Message: fmt.Sprintf(format, args...)})
+}
+
+// quote makes a user's text fit for a message, and keeps stray spaces visible.
+func quote(text string) string { return fmt.Sprintf("%.120q", text) }
+
+func didYouMean(word string, candidates []string) string {
+	if near := backends.Nearest(word, candidates, 1); len(near) > 0 {
+		return fmt.Sprintf(" (did you mean %s?)", near[0])
+	}
+	return ""
+}
+
+var (
+	regionName = regexp.MustCompile(`^[a-z]{2,}(-[a-z]+)+-\d+$`)
+	accountID  = regexp.MustCompile(`^\d{12}$`)
+)
+
+func checkRegion(at place, region string) {
+	if region != "" && !regionName.MatchString(region) {
+		at.key("region").flaw("%s is not a region; write one such as eu-central-1", quote(region))
+	}
+}
+
+func checkAccount(at place, account string) {
+	if account != "" && !accountID.MatchString(account) {
+		at.key("accountId").flaw("%s is not an account id; write its 12 digits", quote(account))
+	}
+}
+
+// checkName checks a text that CloudWatch takes literally.
+func checkName(at place, what, name string) {
+	switch {
+	case strings.TrimSpace(name) == "":
+		at.flaw("%s is required", what)
+	case strings.Contains(name, "<<"):
+		at.flaw("%s cannot hold a placeholder; they stand only in dimension values and in the quoted strings of an expression", what)
+	case len(name) > maxNameLength || !printable(name):
+		at.flaw("%s must be at most %d printable characters", what, maxNameLength)
+	}
+}
+
+func printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
+func checkDimensions(at place, dimensions backends.Labels) {
+	switch {
+	case dimensions == nil:
+		at.flaw("dimensions is required; list every dimension that the metric is published with, or write {} if it has none")
+	case len(dimensions) > maxDimensions:
+		at.flaw("a metric has at most %d dimensions, not %d", maxDimensions, len(dimensions))
+		return
+	}
+	for i, d := range dimensions {
+		checkName(at, "a dimension's name", d.Name)
+		_, err := backends.Placeholders(d.Value)
+		switch {
+		case slices.ContainsFunc(dimensions[:i], func(other backends.Label) bool { return other.Name == d.Name }):
+			at.key(d.Name).flaw("dimension %s is given twice", quote(d.Name))
+		case err != nil:
+			at.key(d.Name).flaw("%v", err)
+		case strings.TrimSpace(d.Value) == "":
+			at.key(d.Name).flaw("dimension %s needs a value", quote(d.Name))
+		case len(d.Value) > maxValueLength || !printable(d.Value):
+			at.key(d.Name).flaw("the value of dimension %s must be at most %d printable characters", quote(d.Name), maxValueLength)
+		}
+	}
+}
+
+func checkPeriod(at place, period time.Duration) {
+	highResolution := []time.Duration{time.Second, 5 * time.Second, 10 * time.Second, 20 * time.Second, 30 * time.Second}
+	if !slices.Contains(highResolution, period) && (period <= 0 || period%time.Minute != 0 || period > 24*time.Hour) {
+		at.key("period").flaw("%s is not a period; write whole minutes up to 1d, or 1s, 5s, 10s, 20s or 30s for a high-resolution metric", period)
+	}
+}
+
+var units = func() (names []string) {
+	for _, unit := range types.StandardUnit("").Values() {
+		names = append(names, string(unit))
+	}
+	return names
+}()
+
+// spellUnit returns a unit as CloudWatch spells it.
+func spellUnit(at place, unit string) string {
+	if unit == "" {
+		return ""
+	}
+	if i := slices.IndexFunc(units, func(u string) bool { return strings.EqualFold(u, unit) }); i >= 0 {
+		return units[i]
+	}
+	at.key("unit").flaw("%s is not a CloudWatch unit%s; write one such as Count, Percent, Seconds, Bytes, Count/Second or None",
+		quote(unit), didYouMean(unit, units))
+	return ""
+}
+
+// The forms of a statistic:
+// https://docs.aws.amazon.com/AmazonCloudWatch/latest/monitoring/Statistics-definitions.html
+var (
+	namedStats = []string{"SampleCount", "Sum", "Average", "Minimum", "Maximum", "IQM"}
+	shortStat  = regexp.MustCompile(`^(?:p|tm|wm|tc|ts)(\d{1,3}(?:\.\d{1,10})?)$`)
+	rangeStat  = regexp.MustCompile(`^(TM|WM|TC|TS|PR)\((?:(-?\d+(?:\.\d+)?)(%?))?:(?:(-?\d+(?:\.\d+)?)(%?))?\)$`)
+)
+
+// spellStat returns a statistic as CloudWatch spells it.
+func spellStat(at place, stat string) string {
+	if i := slices.IndexFunc(namedStats, func(s string) bool { return strings.EqualFold(s, stat) }); i >= 0 {
+		return namedStats[i]
+	}
+	if match := shortStat.FindStringSubmatch(strings.ToLower(stat)); match != nil {
+		if percent, _ := strconv.ParseFloat(match[1], 64); percent <= 100 {
+			return match[0]
+		}
+	}
+	if match := rangeStat.FindStringSubmatch(strings.ToUpper(strings.ReplaceAll(stat, " ", ""))); match != nil && validRange(match) {
+		return match[0]
+	}
+	const forms = "write Sum, Average, Minimum, Maximum, SampleCount, IQM, a percentile such as p99, or a range such as TM(10%:90%)"
+	if stat == "" {
+		at.key("stat").flaw("stat is required; %s", forms)
+	} else {
+		at.key("stat").flaw("%s is not a statistic%s; %s", quote(stat), didYouMean(stat, namedStats), forms)
+	}
+	return ""
+}
+
+// validRange takes a match of rangeStat. Its bounds must rise, and be both percentages or neither.
+func validRange(match []string) bool {
+	hasLow, hasHigh := match[2] != "", match[4] != ""
+	low, _ := strconv.ParseFloat(match[2], 64)
+	high, _ := strconv.ParseFloat(match[4], 64)
+	if hasLow && hasHigh && (match[3] != match[5] || low >= high) {
+		return false
+	}
+	if match[3] != "" || match[5] != "" {
+		return match[1] != "PR" && min(low, high) >= 0 && max(low, high) <= 100
+	}
+	return hasLow || hasHigh
+}
+
+// counts reports whether a statistic grows for as long as its period fills.
+func counts(stat string) bool {
+	prefix := strings.ToLower(stat[:min(2, len(stat))])
+	return stat == "Sum" || stat == "SampleCount" || prefix == "tc" || prefix == "ts"
+}
