@@ -30,6 +30,8 @@ type Definition struct {
 	Source string
 	// Team is true if a namespace's users wrote it, so that it draws on their bounded share.
 	Team bool
+	// Rank decides between definitions of one name that a namespace can read.
+	Rank Rank
 	// Digest changes whenever the meaning of the metric or of its backend does.
 	Digest   string
 	Problems []Problem

@@ -5,6 +5,10 @@
 package config
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/cloudwatch"
 	"github.com/plumbline/plumbline/backends/prometheus"
@@ -93,3 +97,13 @@ const (
 	// Each serves every series of an external metric as an item of its own. The HPA adds them up.
 	Each Reduce = "each"
 )
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (r *Reduce) UnmarshalText(raw []byte) error {
+	reduce := Reduce(strings.ToLower(strings.TrimSpace(string(raw))))
+	if !slices.Contains([]Reduce{Sum, Min, Max, Avg, Each}, reduce) {
+		return fmt.Errorf("%q is not a reduction; write sum, min, max, avg or each", raw)
+	}
+	*r = reduce
+	return nil
+}

@@ -1,0 +1,159 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config/strictyaml"
+)
+
+// configured is a backend with what only this package needs of it.
+type configured struct {
+	*Backend
+	part partKey
+	rank Rank
+	// source is where it was written.
+	source string
+	// policy is a digest of everything in it that a metric depends on.
+	policy string
+}
+
+// backendList holds the backends in force, each kind's default first.
+type backendList []configured
+
+func newBackendList(parts []*part) backendList {
+	var list backendList
+	for _, p := range parts {
+		for i := range p.Backends {
+			d := &p.Backends[i]
+			b := defineBackend(d)
+			list = append(list, configured{b, p.key, d.Rank, d.Place.At(), strictyaml.Digest(b.Digest, b.Defaults, b.Tenants)})
+		}
+	}
+	slices.SortStableFunc(list, func(a, b configured) int { return cmp.Compare(a.rank, b.rank) })
+	first := map[string]configured{}
+	return slices.DeleteFunc(list, func(b configured) bool {
+		earlier, taken := first[b.Name]
+		switch {
+		case !taken || b.Name == "":
+			first[b.Name] = b
+		case earlier.rank < b.rank:
+			return true
+		default:
+			const message = "name: backend %q is also defined at %s; give each its own name"
+			earlier.Problems = append(earlier.Problems, Problem{Source: earlier.source, Message: fmt.Sprintf(message, clip(b.Name), b.source)})
+			b.Problems = append(b.Problems, Problem{Source: b.source, Message: fmt.Sprintf(message, clip(b.Name), earlier.source)})
+		}
+		return false
+	})
+}
+
+func defineBackend(d *BackendDeclaration) *Backend {
+	spec := &d.Spec
+	b := &Backend{Name: spec.Name, Defaults: spec.Defaults, Tenants: spec.Tenants}
+	var flaws []backends.Flaw
+	if spec.Name == "" {
+		flaws = append(flaws, flawf("name", "is required"))
+	} else if !isPrintable(spec.Name) {
+		flaws = append(flaws, flawf("name", unprintable, clip(spec.Name), maxNameBytes))
+	}
+	for _, k := range kinds {
+		settings, given := k.settings(spec)
+		switch {
+		case !given:
+		case b.Settings != nil:
+			flaws = append(flaws, flawf(k.name, "cannot stand beside %s; make it a backend of its own", b.Kind))
+		default:
+			b.Kind, b.Settings = k.name, settings
+			flaws = slices.Concat(flaws, under(k.name, settings.Validate()), spec.Tenants.validate(k))
+		}
+	}
+	if b.Settings == nil {
+		flaws = append(flaws, flawf("", "a backend needs a block of settings: %s (write {} for one with no keys)", kindNames()))
+	}
+	if age := spec.Defaults.MaxAge; age != nil && *age <= 0 {
+		flaws = append(flaws, flawf("defaults.maxAge", noAge))
+	}
+	b.Digest = strictyaml.Digest(b.Name, b.Kind, b.Settings)
+	b.Problems = slices.Concat(d.Problems, report(d.Place, flaws, d.unread))
+	return b
+}
+
+// choose finds the backend of a metric, or says why there is none. To a team, a backend that it may
+// not use is one that does not exist.
+func (list backendList) choose(d *Declaration, kind string) (configured, []backends.Flaw) {
+	fail := func(format string, args ...any) (configured, []backends.Flaw) {
+		return configured{}, []backends.Flaw{flawf("backend", format, args...)}
+	}
+	name := d.Spec.Backend
+	var others []string
+	for _, b := range list {
+		if d.Team && !b.Tenants.admit(d.Scope) {
+			continue
+		}
+		// A backend too broken to have a kind may be the default. To pass over it could serve
+		// another server's numbers.
+		fits := b.Kind == kind || b.Kind == ""
+		switch chosen := name == "" && fits || name != "" && name == b.Name; {
+		case !chosen && fits:
+			others = append(others, b.Name)
+		case !chosen:
+		case !fits:
+			return fail("%q is a %s backend, but the metric has a %s block", b.Name, b.Kind, kind)
+		case len(b.Problems) > 0 && d.Team:
+			return fail("%q is faulty; ask the administrator to mend it", clip(b.Name))
+		case len(b.Problems) > 0:
+			return fail("%q is faulty: %s", clip(b.Name), b.Problems[0])
+		case d.Variation != nil:
+			return b.vary(d.Variation)
+		default:
+			return b, nil
+		}
+	}
+	switch {
+	case len(others) == 0 && d.Team:
+		return fail("no %s backend is open to namespace %s; ask the administrator to list it under a backend's tenants.namespaces", kind, d.Scope)
+	case len(others) == 0:
+		return fail("there is no %s backend; add one under backends", kind)
+	}
+	fix := "choose from " + backends.Clip(strings.Join(others, ", "), 200)
+	if near := backends.Nearest(name, others, 1); len(near) > 0 {
+		fix = fmt.Sprintf("did you mean %q?", near[0])
+	}
+	if d.Team {
+		return fail("no backend named %q is open to namespace %s; %s", clip(name), d.Scope, fix)
+	}
+	return fail("there is no backend named %q; %s", clip(name), fix)
+}
+
+func (b configured) vary(v *Variation) (configured, []backends.Flaw) {
+	varied := *b.Backend
+	varied.Name += "/" + v.Name
+	varied.Settings = v.Apply(b.Settings)
+	if flaws := varied.Settings.Validate(); len(flaws) > 0 {
+		return configured{}, flaws
+	}
+	varied.Digest = strictyaml.Digest(varied.Name, varied.Kind, varied.Settings)
+	b.Backend, b.policy = &varied, b.policy+varied.Digest
+	return b, nil
+}
+
+const unprintable = "%q must be printable text of at most %d bytes, with no space at either end"
+
+func isPrintable(name string) bool {
+	return len(name) <= maxNameBytes && name == strings.TrimSpace(name) &&
+		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
+}
+
+// clip shortens a user's word for a message that quotes it.
+func clip(word string) string {
+	const longest = 80
+	if len(word) <= longest {
+		return word
+	}
+	return backends.Clip(word, longest)
+}

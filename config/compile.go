@@ -1,0 +1,200 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config/strictyaml"
+)
+
+const noAge = "must be above zero, or every sample would be too old"
+
+// compiled is the costly part of a definition. It knows no line, so it outlives edits around it.
+type compiled struct {
+	template backends.Template
+	flaws    []backends.Flaw
+}
+
+// definer turns declarations into definitions, and compiles only what it has not seen before.
+type definer struct {
+	backends backendList
+	// before and after hold what was compiled for the last catalog and for this one, by digest.
+	before, after map[string]compiled
+}
+
+// digest covers all of a declaration that has a meaning, so not its place.
+func (d *Declaration) digest() string {
+	foreign := ""
+	if d.Compiler != nil {
+		foreign = d.Compiler.Kind + " " + d.Compiler.Digest
+	}
+	return strictyaml.Digest(&d.Spec, d.Scope, d.Team, d.Rank, foreign)
+}
+
+func (f *definer) define(d *Declaration, digest string) *Definition {
+	def := &Definition{Source: d.Place.At(), Team: d.Team, Rank: d.Rank, Digest: digest, Warnings: slices.Clone(d.Warnings)}
+	flaws := slices.Concat(def.identify(d), def.applyPolicy(d))
+	if len(d.Problems) == len(d.unread) {
+		flaws = append(flaws, f.attachQuery(def, d)...)
+	}
+	def.addProblems(d.Problems...)
+	def.addProblems(report(d.Place, flaws, d.unread)...)
+	return def
+}
+
+func (def *Definition) addProblems(problems ...Problem) {
+	for _, problem := range problems {
+		problem.Metric = backends.Clip(def.Name, maxNameBytes)
+		def.Problems = append(def.Problems, problem)
+		def.Digest = strictyaml.Digest(def.Digest, problem.Message)
+	}
+}
+
+// applyPolicy sets what does not depend on the query.
+func (def *Definition) applyPolicy(d *Declaration) []backends.Flaw {
+	policy := &d.Spec.Policy
+	def.Reduce, def.Max = policy.Reduce, MaxValue
+	def.ZeroOnEmpty, def.ZeroOnNaN = policy.OnEmpty == backends.OnZero, policy.OnNaN == backends.OnZero
+	var flaws []backends.Flaw
+	bound := func(key string, given, target *float64) {
+		switch {
+		case given == nil:
+		case *given >= 0 && *given <= MaxValue:
+			*target = *given
+		default:
+			flaws = append(flaws, flawf(key, "must be between 0 and %g, since an HPA misreads any other value", MaxValue))
+		}
+	}
+	bound("min", policy.Min, &def.Min)
+	bound("max", policy.Max, &def.Max)
+	if def.Min > def.Max {
+		flaws = append(flaws, flawf("max", "%g is below min, which is %g", def.Max, def.Min))
+	}
+	if policy.MaxAge != nil && *policy.MaxAge <= 0 {
+		flaws = append(flaws, flawf("maxAge", noAge))
+	}
+	if def.Reduce == Each && d.Spec.Object != nil {
+		flaws = append(flaws, flawf("reduce", "each is for external metrics, since an object has one value; write sum, min, max or avg"))
+	}
+	const needsProof = "zero needs a proof that the source is alive but idle; add zeroIf"
+	if proof := policy.ZeroIf; proof == nil || proof.Metric == nil && strings.TrimSpace(proof.Text) == "" {
+		if def.ZeroOnEmpty {
+			flaws = append(flaws, flawf("onEmpty", needsProof))
+		}
+		if def.ZeroOnNaN {
+			flaws = append(flaws, flawf("onNaN", needsProof))
+		}
+	}
+	switch fallback := policy.Fallback; {
+	case fallback == nil:
+	case fallback.Replicas < 1:
+		flaws = append(flaws, flawf("fallback.replicas", "must be at least 1"))
+	case !slices.ContainsFunc(d.unread, func(path []string) bool { return within(path, []string{"fallback"}) }):
+		def.Fallback = fallback
+	}
+	return flaws
+}
+
+// attachQuery sets the backend, the template, and what follows from them.
+func (f *definer) attachQuery(def *Definition, d *Declaration) []backends.Flaw {
+	compiler, flaws := d.compiler()
+	if compiler == nil {
+		return flaws
+	}
+	// Without a backend the query is compiled all the same, for its own flaws.
+	backend, flaws := f.backends.choose(d, compiler.Kind)
+	def.Backend, def.Digest = backend.Backend, strictyaml.Digest(def.Digest, backend.policy)
+	result, seen := f.before[def.Digest]
+	if !seen {
+		result.template, result.flaws = compiler.Compile(def.options(d))
+	}
+	f.after[def.Digest] = result
+	if len(result.flaws) > 0 {
+		return append(flaws, result.flaws...)
+	}
+	def.Template = result.template
+	traits := result.template.Traits()
+	def.Warnings = append(def.Warnings, traits.Warnings...)
+	def.applyAges(d, traits)
+	if d.Spec.Object == nil && slices.Contains(traits.Placeholders, backends.NameKey) {
+		flaws = append(flaws, flawf(compiler.Kind, "<<name>> is an object's name, and an external metric has no object; add object, or call the placeholder something else"))
+	}
+	oneReader := def.Scope != "" || len(def.Namespaces) == 1
+	if def.ObjectLabel != "" && !traits.Namespaced && !oneReader && !isClusterScoped(def.Resource) {
+		flaws = append(flaws, flawf("object.label", "objects of one name in different namespaces would be mixed up; confine every selector with <<namespace>>, or list one namespace under namespaces"))
+	}
+	return flaws
+}
+
+func (d *Declaration) compiler() (*Compiler, []backends.Flaw) {
+	if d.Compiler != nil {
+		return d.Compiler, nil
+	}
+	var compiler *Compiler
+	for _, k := range kinds {
+		if !k.query(&d.Spec) {
+			continue
+		}
+		if compiler != nil {
+			return nil, []backends.Flaw{flawf(k.name, "cannot stand beside %s; make it a metric of its own", compiler.Kind)}
+		}
+		compiler = &Compiler{Kind: k.name, Compile: func(options backends.Options) (backends.Template, []backends.Flaw) {
+			template, flaws := k.compile(&d.Spec, options)
+			return template, under(k.name, flaws)
+		}}
+	}
+	if compiler == nil {
+		return nil, []backends.Flaw{flawf("", "a metric needs a block with its query: %s", kindNames())}
+	}
+	return compiler, nil
+}
+
+func (def *Definition) defaults() Defaults {
+	if def.Backend == nil {
+		return Defaults{}
+	}
+	return def.Backend.Defaults
+}
+
+func (def *Definition) options(d *Declaration) backends.Options {
+	defaults := def.defaults()
+	options := backends.Options{
+		MaxAge:      firstGiven(0, d.Spec.MaxAge, defaults.MaxAge),
+		Delay:       (*time.Duration)(defaults.Delay),
+		ObjectLabel: def.ObjectLabel,
+	}
+	if d.Team {
+		options.Tenant = &backends.Tenant{Namespace: d.Scope}
+		if def.Backend != nil {
+			options.Tenant.Label = def.Backend.Tenants.EnforceLabel
+			options.Tenant.Dimensions = def.Backend.Tenants.EnforceDimensions
+		}
+	}
+	return options
+}
+
+func (def *Definition) applyAges(d *Declaration, traits backends.Traits) {
+	usual := firstGiven(traits.CacheFor, def.defaults().CacheFor)
+	def.MaxAge, def.CacheFor = traits.MaxAge, firstGiven(usual, d.Spec.CacheFor)
+	// Raised and not refused, so that an administrator who lifts the floor breaks no team's metric.
+	if d.Team && def.CacheFor < usual {
+		def.CacheFor = usual
+		def.Warnings = append(def.Warnings, fmt.Sprintf("cacheFor is raised to the backend's %s, the least that a team may set", backends.Duration(usual)))
+	}
+	if def.CacheFor > def.MaxAge {
+		def.Warnings = append(def.Warnings, fmt.Sprintf("cacheFor (%s) is longer than maxAge (%s), so a reading grows too old while it is cached; lower cacheFor or raise maxAge",
+			backends.Duration(def.CacheFor), backends.Duration(def.MaxAge)))
+	}
+}
+
+func firstGiven(otherwise time.Duration, choices ...*backends.Duration) time.Duration {
+	for _, choice := range choices {
+		if choice != nil {
+			return time.Duration(*choice)
+		}
+	}
+	return otherwise
+}

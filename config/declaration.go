@@ -1,0 +1,91 @@
+package config
+
+import (
+	"time"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+// Rank decides between declarations of one name: the lower wins. Within a rank, a namespace's own
+// metric shadows a cluster-wide one.
+type Rank int
+
+// The ranks.
+const (
+	// Native is Plumbline's own format.
+	Native Rank = iota
+	// Imported is another adapter's format, or its flags.
+	Imported
+)
+
+// Content is what one part of a source holds: a file, a ConfigMap, an object. Once it is given to a
+// Store, nothing in it may change.
+type Content struct {
+	Backends []BackendDeclaration
+	Metrics  []Declaration
+	// Problems belong to no metric and no backend.
+	Problems []Problem
+	// Created orders the parts of a namespace. Past MaxTeamMetrics, the older keep their place.
+	Created time.Time
+}
+
+// Add appends other content.
+func (c *Content) Add(other Content) {
+	c.Backends = append(c.Backends, other.Backends...)
+	c.Metrics = append(c.Metrics, other.Metrics...)
+	c.Problems = append(c.Problems, other.Problems...)
+}
+
+// BackendDeclaration is a backend as a source hands it over. A native one replaces an imported one
+// of the same name, and comes first as the default of its kind.
+type BackendDeclaration struct {
+	Spec  BackendSpec
+	Place Place
+	Rank  Rank
+	// Problems were found by the source.
+	Problems []Problem
+
+	// unread holds the path of each of Problems, if the decoder found them.
+	unread [][]string
+}
+
+// Declaration is a metric as a source hands it over, not yet validated.
+type Declaration struct {
+	Spec MetricSpec
+	// Scope is the one namespace that it is for, or empty if it is cluster-wide.
+	Scope string
+	// Team is true if the users of Scope wrote it. It is then subject to tenants and MaxTeamMetrics.
+	Team  bool
+	Rank  Rank
+	Place Place
+	// Problems were found by the source. They fault the metric, whose query is then not compiled.
+	Problems []Problem
+	// Warnings are passed on to the definition.
+	Warnings []string
+	// Compiler, if it is not nil, takes the place of Spec's query block.
+	Compiler *Compiler
+	// Variation, if it is not nil, changes the backend for this metric.
+	Variation *Variation
+
+	// unread holds the path of each of Problems, if the decoder found them. The rest of the metric
+	// is then validated all the same, so that every problem is reported at once.
+	unread [][]string
+}
+
+// Compiler makes the template of a metric whose query is in a foreign language.
+type Compiler struct {
+	// Kind is that of the backend that runs the template's queries, such as "prometheus".
+	Kind string
+	// Digest is any text that changes whenever Compile's result would, for the same Spec and options.
+	Digest string
+	// Compile must honour Options.Tenant, and Spec.ZeroIf. Its flaws' paths start at the metric.
+	Compile func(backends.Options) (backends.Template, []backends.Flaw)
+}
+
+// Variation derives a backend from a configured one, whose defaults and tenants it keeps.
+type Variation struct {
+	// Name tells it from the other variations of that backend, such as the role that it assumes.
+	Name string
+	// Apply returns a changed copy of the settings, which are of the metric's kind.
+	Apply func(backends.Settings) backends.Settings
+}

@@ -1,0 +1,182 @@
+// Package file loads the administrator's configuration file, and follows its changes.
+package file
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/klog/v2"
+
+	"github.com/plumbline/plumbline/config"
+)
+
+// pollInterval is how often Watch reads the file. Reading by path needs no care for symlinks,
+// renames or file systems that send no events.
+const pollInterval = time.Second
+
+// maxLogged bounds the problems that one load writes to the log.
+const maxLogged = 50
+
+// Source is one configuration file. In the store, it goes by its path.
+type Source struct {
+	path   string
+	store  *config.Store
+	claims []claim
+
+	mu sync.Mutex
+	// tried is the last version that was loaded, well or not.
+	tried version
+}
+
+// version tells one state of the file from another.
+type version struct {
+	sum     [sha256.Size]byte
+	failure string
+}
+
+// Section is a top-level key in another adapter's format.
+type Section struct {
+	// Origin names the file, for config.Place and config.ProblemsIn.
+	Origin string
+	Key    string
+	// Line is that of the key.
+	Line int
+	// Node is the key's value, for strictyaml.Decode. Its lines are the file's.
+	Node *yaml.Node
+}
+
+type claim struct {
+	keys    []string
+	receive func([]Section)
+}
+
+// Option changes a Source.
+type Option func(*Source)
+
+// Claim makes top-level keys valid. On each load that succeeds, receive gets the sections that have
+// them, or none once they are gone. It runs within a Store.Batch: whatever it sets there takes
+// effect together with the file's native content, and it must not wait for the network.
+func Claim(receive func([]Section), keys ...string) Option {
+	return func(s *Source) { s.claims = append(s.claims, claim{keys, receive}) }
+}
+
+// New returns a source that the store awaits. It reads nothing yet.
+func New(path string, store *config.Store, options ...Option) *Source {
+	s := &Source{path: path, store: store}
+	for _, option := range options {
+		option(s)
+	}
+	store.Await(path)
+	return s
+}
+
+// Load puts the file in force. It fails only if the file cannot be read as a whole, and then leaves
+// the catalog as it was. A mistake in the text is a config.Unreadable.
+func (s *Source) Load() error { return s.load(s.read()) }
+
+// LoadBytes is Load for a file that holds data.
+func (s *Source) LoadBytes(data []byte) error { return s.load(data, nil) }
+
+// Watch loads the file whenever it has changed, until ctx ends.
+func (s *Source) Watch(ctx context.Context) {
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	var seen version
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		data, err := s.read()
+		// The first half of a file is often valid, so a version must hold still for one interval.
+		current := versionOf(data, err)
+		if current == seen && current != s.lastTried() {
+			s.log(klog.FromContext(ctx), s.load(data, err))
+		}
+		seen = current
+	}
+}
+
+func (s *Source) lastTried() version {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tried
+}
+
+func versionOf(data []byte, err error) version {
+	if err != nil {
+		return version{failure: err.Error()}
+	}
+	return version{sum: sha256.Sum256(data)}
+}
+
+func (s *Source) read() ([]byte, error) {
+	f, err := os.Open(s.path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	defer f.Close()
+	// One byte past the limit is enough to be refused.
+	data, err := io.ReadAll(io.LimitReader(f, int64(config.FileLimits.Bytes)+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	return data, nil
+}
+
+func (s *Source) load(data []byte, err error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tried = versionOf(data, err)
+	if err == nil {
+		err = s.deliver(data)
+	}
+	if err != nil {
+		s.store.Fail(s.path, err)
+	}
+	return err
+}
+
+func (s *Source) deliver(data []byte) error {
+	dir, err := filepath.Abs(filepath.Dir(s.path))
+	if err != nil {
+		return fmt.Errorf("finding the configuration's folder: %w", err)
+	}
+	r := reader{}
+	for _, c := range s.claims {
+		r.foreign = append(r.foreign, c.keys...)
+	}
+	if unreadable := r.read(s.path, data); unreadable != nil {
+		return unreadable
+	}
+	for i := range r.content.Backends {
+		r.content.Backends[i].Spec.SetDirectory(dir)
+	}
+	s.store.Batch(func() {
+		s.store.Set(s.path, "", r.content)
+		for _, c := range s.claims {
+			c.receive(r.sectionsWith(c.keys))
+		}
+	})
+	return nil
+}
+
+func (s *Source) log(logger klog.Logger, err error) {
+	if err != nil {
+		logger.Error(err, "Cannot reload the configuration; the last good one stays in force", "file", s.path)
+		return
+	}
+	problems := s.store.Catalog().ProblemsOf(s.path, "")
+	logger.Info("Reloaded the configuration", "file", s.path, "problems", len(problems))
+	for _, problem := range problems[:min(len(problems), maxLogged)] {
+		logger.Error(nil, "Faulty configuration", "source", problem.Source, "metric", problem.Metric, "problem", problem.Message)
+	}
+}

@@ -1,0 +1,150 @@
+package file
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/strictyaml"
+)
+
+// reader gathers the configuration from every document of a file, bare or in a ConfigMap manifest.
+type reader struct {
+	// foreign lists the top-level keys that are claimed.
+	foreign []string
+
+	found      bool
+	content    config.Content
+	sections   []Section
+	unreadable config.Unreadable
+}
+
+func (r *reader) read(origin string, data []byte) config.Unreadable {
+	roots := r.parse(origin, data)
+	for _, root := range roots {
+		r.object(origin, root)
+	}
+	fail := func(format string, args ...any) config.Unreadable {
+		return config.Unreadable{{Source: origin, Message: fmt.Sprintf(format, args...)}}
+	}
+	switch {
+	case len(r.content.Metrics) > config.MaxMetrics:
+		return fail("it holds %d metrics, and the limit is %d", len(r.content.Metrics), config.MaxMetrics)
+	case len(r.content.Backends) > config.MaxBackends:
+		return fail("it holds %d backends, and the limit is %d", len(r.content.Backends), config.MaxBackends)
+	case r.unreadable != nil:
+		return append(r.unreadable, r.ownProblems()...)
+	case len(roots) == 0:
+		return fail("it is empty; a configuration starts with \"apiVersion: %s\"", config.APIVersion)
+	case !r.found:
+		return fail("it holds Kubernetes objects, but no ConfigMap with a configuration under data")
+	}
+	return nil
+}
+
+// ownProblems validates what could be read of an unreadable file, so that one run reports it all.
+func (r *reader) ownProblems() []config.Problem {
+	trial := config.NewStore()
+	trial.Set("", "", r.content)
+	// The backends may be in the very part that could not be read.
+	return slices.DeleteFunc(trial.Catalog().Problems(), func(p config.Problem) bool {
+		return strings.HasPrefix(p.Message, "backend: ")
+	})
+}
+
+func (r *reader) parse(origin string, data []byte) []*yaml.Node {
+	roots, mistake := strictyaml.Parse(data, config.FileLimits)
+	if mistake != nil {
+		r.unreadable = append(r.unreadable, config.ProblemsIn(origin, *mistake)...)
+	}
+	return roots
+}
+
+func (r *reader) object(origin string, root *yaml.Node) {
+	switch kind := strictyaml.Text(root, "kind"); {
+	case kind == "" || r.isDocument(root):
+		r.document(origin, root)
+	case kind == "ConfigMap":
+		r.configMap(origin, root)
+	case kind == "List":
+		if items := strictyaml.Find(root, "items"); items != nil {
+			for _, item := range items.Content {
+				r.object(origin, item)
+			}
+		}
+	default:
+		// Another object, such as the HPA that uses the metrics, is for kubectl.
+	}
+}
+
+// isDocument tells a configuration from whatever else a manifest may hold.
+func (r *reader) isDocument(root *yaml.Node) bool {
+	return strings.HasPrefix(strictyaml.Text(root, "apiVersion"), path.Dir(config.APIVersion)+"/") ||
+		slices.ContainsFunc(append([]string{"backends", "metrics"}, r.foreign...), func(key string) bool {
+			return strictyaml.Find(root, key) != nil
+		})
+}
+
+func (r *reader) document(origin string, root *yaml.Node) {
+	content, unreadable := config.ReadDocument(origin, root, r.foreign)
+	r.found = true
+	r.content.Add(content)
+	r.unreadable = append(r.unreadable, unreadable...)
+	pairs, _ := strictyaml.Pairs(root)
+	for _, pair := range pairs {
+		if slices.Contains(r.foreign, pair.Key) {
+			r.sections = append(r.sections, Section{origin, pair.Key, pair.Line, pair.Value})
+		}
+	}
+}
+
+func (r *reader) configMap(file string, manifest *yaml.Node) {
+	// Objects joined without --- between them show as duplicate keys, and must not be cut to the first.
+	_, mistakes := strictyaml.Pairs(manifest)
+	var entries []strictyaml.Pair
+	if data := strictyaml.Find(manifest, "data"); data != nil {
+		var more []strictyaml.Mistake
+		entries, more = strictyaml.Pairs(data)
+		mistakes = append(mistakes, more...)
+	}
+	r.unreadable = append(r.unreadable, config.ProblemsIn(file, mistakes...)...)
+	team := strictyaml.Text(manifest, "metadata", "labels", config.TeamLabel) == "true"
+	for _, entry := range entries {
+		origin, text := embedded(file, entry)
+		switch {
+		case entry.Value.Kind != yaml.ScalarNode:
+			r.unreadable = append(r.unreadable, config.ProblemsIn(file, strictyaml.Mistake{
+				Line: entry.Line, Path: []string{"data", entry.Key}, Message: "must be text; put | after the colon"})...)
+		case team:
+			metrics, unreadable := config.ReadTeam(origin, cmp.Or(strictyaml.Text(manifest, "metadata", "namespace"), "default"), text)
+			r.found = true
+			r.content.Add(config.Content{Metrics: metrics, Problems: unreadable})
+		case len(entries) == 1 || slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(entry.Key)) ||
+			strings.Contains(entry.Value.Value, config.APIVersion):
+			if roots := r.parse(origin, text); slices.ContainsFunc(roots, r.isDocument) {
+				for _, root := range roots {
+					r.document(origin, root)
+				}
+			}
+		}
+	}
+}
+
+// embedded returns the text of a data key. The lines of a | block are those of the file, once it is
+// moved down to where it stands. In any other style they are not, so the origin names the key.
+func embedded(file string, entry strictyaml.Pair) (origin string, text []byte) {
+	if entry.Value.Style&yaml.LiteralStyle == 0 {
+		return file + "[" + backends.Clip(entry.Key, 253) + "]", []byte(entry.Value.Value)
+	}
+	return file, []byte(strings.Repeat("\n", entry.Value.Line) + entry.Value.Value)
+}
+
+func (r *reader) sectionsWith(keys []string) []Section {
+	return slices.DeleteFunc(slices.Clone(r.sections), func(s Section) bool { return !slices.Contains(keys, s.Key) })
+}

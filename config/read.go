@@ -1,0 +1,156 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config/strictyaml"
+)
+
+// TeamLabel marks a team's ConfigMap, with the value "true".
+const TeamLabel = "plumbline/metrics"
+
+// ReadDocument reads the administrator's Document. It passes over the top-level keys in foreign, and
+// those that start with x-, which hold anchors.
+//
+// A mistake within a metric or a backend stays with its declaration. Any other makes the document
+// unreadable, since a misspelled "metrics" must not remove them all. The content is then only good
+// for finding more problems.
+func ReadDocument(origin string, root *yaml.Node, foreign []string) (Content, Unreadable) {
+	if root.Kind != yaml.MappingNode {
+		return Content{}, problemAt(origin, root.Line, `expected a mapping with the key "metrics"`)
+	}
+	var (
+		content Content
+		unread  Unreadable
+	)
+	known := slices.Concat([]string{"apiVersion", "backends", "metrics"}, foreign)
+	pairs, mistakes := strictyaml.Pairs(root)
+	unread = ProblemsIn(origin, mistakes[:min(len(mistakes), maxTopLevelProblems)]...)
+	for _, pair := range pairs {
+		switch {
+		case pair.Key == "apiVersion":
+			if version := strings.TrimSpace(pair.Value.Value); version != APIVersion {
+				return Content{}, problemAt(origin, pair.Line, "apiVersion: this release reads %s, not %q", APIVersion, backends.Clip(version, 60))
+			}
+		case pair.Key == "backends":
+			nodes, problems := items(origin, pair, MaxBackends)
+			unread = append(unread, problems...)
+			for _, node := range nodes {
+				b := BackendDeclaration{Place: Place{origin, strictyaml.Lines(node)}}
+				b.Problems, b.unread = decode(origin, node, &b.Spec)
+				content.Backends = append(content.Backends, b)
+			}
+		case pair.Key == "metrics":
+			nodes, problems := items(origin, pair, MaxMetrics)
+			unread = append(unread, problems...)
+			for _, node := range nodes {
+				d := Declaration{Place: Place{origin, strictyaml.Lines(node)}}
+				d.Problems, d.unread = decode(origin, node, &d.Spec)
+				content.Metrics = append(content.Metrics, d)
+			}
+		case !slices.Contains(known, pair.Key) && !strings.HasPrefix(pair.Key, "x-") && len(unread) < maxTopLevelProblems:
+			unread = append(unread, ProblemsIn(origin, strictyaml.Unknown(pair, known))...)
+		}
+	}
+	return content, unread
+}
+
+// maxTopLevelProblems ends the report on a text that is plainly no configuration.
+const maxTopLevelProblems = 10
+
+// ReadTeam reads one data key of a team's ConfigMap, which declares metrics for that namespace alone.
+func ReadTeam(origin, namespace string, text []byte) ([]Declaration, Unreadable) {
+	roots, mistake := strictyaml.Parse(text, TeamLimits)
+	if mistake != nil {
+		return nil, ProblemsIn(origin, *mistake)
+	}
+	var (
+		metrics []Declaration
+		unread  Unreadable
+	)
+	for _, root := range roots {
+		content, problems := ReadDocument(origin, root, nil)
+		metrics, unread = append(metrics, content.Metrics...), append(unread, problems...)
+		if len(content.Backends) > 0 {
+			unread = append(unread, problemAt(origin, strictyaml.Lines(root)("backends"),
+				"backends: a team cannot define backends; remove the key, and use one that the administrator has opened to this namespace")...)
+		}
+	}
+	if len(metrics) > MaxTeamMetrics {
+		unread = append(unread, problemAt(origin, 0, "it holds %d metrics, and a namespace may have %d", len(metrics), MaxTeamMetrics)...)
+	}
+	if unread != nil {
+		return nil, unread[:min(len(unread), maxTopLevelProblems)]
+	}
+	for i := range metrics {
+		metrics[i].Scope, metrics[i].Team = namespace, true
+	}
+	return metrics, nil
+}
+
+func items(origin string, pair strictyaml.Pair, limit int) ([]*yaml.Node, []Problem) {
+	switch list := pair.Value; {
+	case list.Tag == "!!null":
+		return nil, nil
+	case list.Kind != yaml.SequenceNode:
+		return nil, problemAt(origin, pair.Line, `%s: must be a list; start each item with "- name:"`, pair.Key)
+	case len(list.Content) > limit:
+		return nil, problemAt(origin, pair.Line, "%s: there are %d, and the limit is %d", pair.Key, len(list.Content), limit)
+	default:
+		return list.Content, nil
+	}
+}
+
+func decode[T any](origin string, node *yaml.Node, spec *T) (problems []Problem, paths [][]string) {
+	mistakes := strictyaml.Decode(node, spec)
+	for _, mistake := range mistakes {
+		paths = append(paths, mistake.Affects())
+	}
+	return ProblemsIn(origin, mistakes...), paths
+}
+
+func problemAt(origin string, line int, format string, args ...any) []Problem {
+	return []Problem{{Source: position(origin, line), Message: fmt.Sprintf(format, args...)}}
+}
+
+// within reports whether path is prefix, or lies below it.
+func within(path, prefix []string) bool {
+	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
+}
+
+// report places flaws, leaving out those that only follow from a value that could not be read.
+func report(place Place, flaws []backends.Flaw, unread [][]string) []Problem {
+	var problems []Problem
+	for _, flaw := range flaws {
+		if !slices.ContainsFunc(unread, func(path []string) bool {
+			return within(flaw.Path, path) || within(path, flaw.Path)
+		}) {
+			problems = append(problems, place.problem(flaw))
+		}
+	}
+	return problems
+}
+
+// flawf makes a flaw at a path whose keys are joined by dots.
+func flawf(path, format string, args ...any) backends.Flaw {
+	return backends.Flaw{
+		Path:    strings.FieldsFunc(path, func(r rune) bool { return r == '.' }),
+		Message: fmt.Sprintf(format, args...),
+	}
+}
+
+// under moves the flaws of a block below its key. A metric's zeroIf stands beside the block.
+func under(key string, flaws []backends.Flaw) []backends.Flaw {
+	moved := slices.Clone(flaws)
+	for i, flaw := range moved {
+		if !within(flaw.Path, []string{"zeroIf"}) {
+			moved[i].Path = slices.Concat([]string{key}, flaw.Path)
+		}
+	}
+	return moved
+}

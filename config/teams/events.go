@@ -1,0 +1,124 @@
+package teams
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/strictyaml"
+)
+
+const (
+	component = "plumbline"
+	// maxEventBytes is what the events API allows a note.
+	maxEventBytes = 1024
+	eventTimeout  = 10 * time.Second
+	eventRetries  = 8
+)
+
+// report warns each ConfigMap whose problems, or whose faulty data, have changed.
+func (s *Source) report(logger klog.Logger, events *reporter) {
+	catalog := s.store.Catalog()
+	for name, state := range s.known {
+		problems := catalog.ProblemsOf(sourceName, name)
+		if len(problems) == 0 {
+			state.reported = ""
+			continue
+		}
+		message := summarize(problems)
+		if digest := strictyaml.Digest(state.reference.UID, state.version, message); digest != state.reported {
+			state.reported = digest
+			logger.Error(nil, "Faulty team ConfigMap", "configMap", name, "problems", message)
+			events.queue.Add(warning{state.reference, digest, message})
+		}
+	}
+}
+
+// summarize lists as many problems as an Event holds.
+func summarize(problems []config.Problem) string {
+	const room = maxEventBytes - len(" | and 1000000 more")
+	var message strings.Builder
+	for i, problem := range problems {
+		text := problem.String()
+		if problem.Metric != "" {
+			text = fmt.Sprintf("%s: metric %q: %s", problem.Source, backends.Clip(problem.Metric, 80), problem.Message)
+		}
+		if i > 0 {
+			message.WriteString(" | ")
+			if message.Len()+len(text) > room {
+				fmt.Fprintf(&message, "and %d more", len(problems)-i)
+				break
+			}
+		}
+		message.WriteString(backends.Clip(text, room))
+	}
+	return message.String()
+}
+
+type warning struct {
+	object          corev1.ObjectReference
+	digest, message string
+}
+
+// reporter writes Events in the background, so that a slow API server delays no metric.
+//
+// An Event is named by its content. Every replica, and each after a restart, so writes the same one,
+// where client-go's recorder would add one for each.
+type reporter struct {
+	client kubernetes.Interface
+	queue  workqueue.TypedRateLimitingInterface[warning]
+}
+
+func newReporter(client kubernetes.Interface) *reporter {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[warning](time.Second, time.Minute)
+	return &reporter{client, workqueue.NewTypedRateLimitingQueue(backoff)}
+}
+
+func (r *reporter) run(ctx context.Context) {
+	context.AfterFunc(ctx, r.queue.ShutDown)
+	for {
+		w, closed := r.queue.Get()
+		if closed || ctx.Err() != nil {
+			return
+		}
+		switch err := r.write(ctx, w); {
+		case err == nil || apierrors.IsAlreadyExists(err):
+			r.queue.Forget(w)
+		case !apierrors.IsForbidden(err) && r.queue.NumRequeues(w) < eventRetries:
+			r.queue.AddRateLimited(w)
+		default:
+			r.queue.Forget(w)
+			klog.FromContext(ctx).Error(err, "Cannot write an Event", "configMap", klog.KRef(w.object.Namespace, w.object.Name))
+		}
+		r.queue.Done(w)
+	}
+}
+
+func (r *reporter) write(ctx context.Context, w warning) error {
+	ctx, cancel := context.WithTimeout(ctx, eventTimeout)
+	defer cancel()
+	now := metav1.Now()
+	_, err := r.client.CoreV1().Events(w.object.Namespace).Create(ctx, &corev1.Event{
+		ObjectMeta:          metav1.ObjectMeta{Namespace: w.object.Namespace, Name: component + "." + w.digest},
+		InvolvedObject:      w.object,
+		Type:                corev1.EventTypeWarning,
+		Reason:              string(backends.InvalidConfig),
+		Message:             w.message,
+		Source:              corev1.EventSource{Component: component},
+		ReportingController: component,
+		FirstTimestamp:      now,
+		LastTimestamp:       now,
+		Count:               1,
+	}, metav1.CreateOptions{})
+	return err
+}

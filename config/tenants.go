@@ -1,0 +1,57 @@
+package config
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/common/model"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+// everyNamespace stands for all of them in a list of namespaces.
+const everyNamespace = "*"
+
+func (t *Tenants) admit(namespace string) bool {
+	return t != nil && (slices.Contains(t.Namespaces, namespace) || slices.Contains(t.Namespaces, everyNamespace))
+}
+
+// validate refuses a confinement that would not be applied, since the administrator relies on it.
+func (t *Tenants) validate(k kind) []backends.Flaw {
+	if t == nil {
+		return nil
+	}
+	flaws := under("tenants", validateNamespaces(t.Namespaces))
+	refuse := func(key string, given bool) {
+		if given && key != k.enforcedBy {
+			flaws = append(flaws, flawf("tenants."+key, "does not confine a %s backend; use %s", k.name, k.enforcedBy))
+		}
+	}
+	refuse("enforceLabel", t.EnforceLabel != "")
+	refuse("enforceDimensions", t.EnforceDimensions != nil)
+	if label := t.EnforceLabel; label != "" && (!isPrintable(label) || label == model.MetricNameLabel) {
+		flaws = append(flaws, flawf("tenants.enforceLabel", "%q cannot hold a namespace; name the label that does, such as namespace", clip(label)))
+	}
+	for _, pattern := range t.EnforceDimensions {
+		keys, err := backends.Placeholders(pattern.Value)
+		if err != nil || pattern.Value == "" || slices.ContainsFunc(keys, func(key string) bool { return key != backends.NamespaceKey }) {
+			flaws = append(flaws, backends.Flaw{
+				Path:    []string{"tenants", "enforceDimensions", pattern.Name},
+				Message: strconv.Quote(clip(pattern.Value)) + " is not a pattern; write text with * and <<namespace>>, and no other placeholder",
+			})
+		}
+	}
+	return flaws
+}
+
+func validateNamespaces(namespaces []string) []backends.Flaw {
+	var flaws []backends.Flaw
+	for i, namespace := range namespaces {
+		if namespace != everyNamespace && len(validation.IsDNS1123Label(namespace)) > 0 {
+			flaws = append(flaws, flawf("namespaces."+strconv.Itoa(i),
+				`%q is not the name of a namespace; list each in full and in lower case, or write "*" for all`, clip(namespace)))
+		}
+	}
+	return flaws
+}
