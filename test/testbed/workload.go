@@ -15,6 +15,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // WorkloadSpec describes a Deployment whose pods are labelled app=Name.
@@ -98,7 +99,15 @@ func (w *Workload) DeleteHPA(ctx context.Context) error {
 	return w.cluster.Client.AutoscalingV2().HorizontalPodAutoscalers(w.Namespace).Delete(ctx, w.Name, metav1.DeleteOptions{})
 }
 
-func (w *Workload) deployment(ctx context.Context) (*appsv1.Deployment, error) {
+// Scale resizes the Deployment by hand, as `kubectl scale` does.
+func (w *Workload) Scale(ctx context.Context, replicas int32) error {
+	patch := fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)
+	_, err := w.cluster.Client.AppsV1().Deployments(w.Namespace).Patch(ctx, w.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+// Deployment reads the workload's Deployment.
+func (w *Workload) Deployment(ctx context.Context) (*appsv1.Deployment, error) {
 	return w.cluster.Client.AppsV1().Deployments(w.Namespace).Get(ctx, w.Name, metav1.GetOptions{})
 }
 
@@ -120,7 +129,7 @@ func (w *Workload) Pods(ctx context.Context) ([]string, error) {
 // pods, all of them ready unless the workload is Pending.
 func (w *Workload) WaitForReplicas(ctx context.Context, want int32) error {
 	return w.wait(ctx, func(ctx context.Context) error {
-		d, err := w.deployment(ctx)
+		d, err := w.Deployment(ctx)
 		if err != nil {
 			return err
 		}
@@ -135,7 +144,7 @@ func (w *Workload) WaitForReplicas(ctx context.Context, want int32) error {
 // Holds checks that the Deployment is at this many replicas, and that nothing
 // resizes it even briefly while the HPA controller completes this many syncs.
 func (w *Workload) Holds(ctx context.Context, replicas int32, syncs int) error {
-	before, err := w.deployment(ctx)
+	before, err := w.Deployment(ctx)
 	if err != nil {
 		return err
 	}
@@ -149,7 +158,7 @@ func (w *Workload) Holds(ctx context.Context, replicas int32, syncs int) error {
 		if err != nil {
 			return err
 		}
-		now, err := w.deployment(ctx)
+		now, err := w.Deployment(ctx)
 		switch {
 		case err != nil:
 			return err
