@@ -48,6 +48,9 @@ func (b *Bed) Close() error {
 	return os.RemoveAll(b.dir)
 }
 
+// Dir is the scratch directory, which Close removes.
+func (b *Bed) Dir() string { return b.dir }
+
 // WriteLogs writes the end of each process's log to w.
 func (b *Bed) WriteLogs(w io.Writer) {
 	b.mu.Lock()
