@@ -129,6 +129,13 @@ func (c *Cache) Get(ctx context.Context, job Job) (*Result, Outcome) {
 	return result, outcome
 }
 
+// Fetch asks the backend, and remembers nothing.
+func (c *Cache) Fetch(ctx context.Context, job Job) *Result {
+	result := &Result{FetchedAt: time.Now()}
+	result.Reading, result.Err = c.links.fetch(ctx, job, nil)
+	return result
+}
+
 // await joins or starts a fetch. One that was under way began at since.
 func (c *Cache) await(ctx context.Context, e *entry, job Job, last *Result, hopeless bool, since time.Time) (*Result, Outcome) {
 	likely := c.links.outage(job.Definition.Backend)

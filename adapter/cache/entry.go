@@ -28,9 +28,9 @@ type entry struct {
 
 	mu  sync.Mutex
 	job Job
-	// last is nil until the first fetch ends, and serves polls until expires.
-	last    *Result
-	expires time.Time
+	// last is nil until the first fetch ends. It serves polls from stored until expires.
+	last            *Result
+	stored, expires time.Time
 	// latency rises at once with a slow fetch, and falls gradually.
 	latency  time.Duration
 	timeouts int
@@ -56,7 +56,7 @@ func (e *entry) drop() {
 // store replaces the result, be the new one good or bad.
 func (e *entry) store(result *Result, now time.Time) {
 	took := now.Sub(result.FetchedAt)
-	e.last, e.fetching = result, time.Time{}
+	e.last, e.stored, e.fetching = result, now, time.Time{}
 	e.expires = now.Add(e.ttl())
 	if result.Err != nil && result.Err.Timeout {
 		e.timeouts++
@@ -87,8 +87,8 @@ func (e *entry) nextFetch(now time.Time) (at time.Time, due bool) {
 	ttl := e.ttl()
 	if e.job.batched() {
 		// All entries share these ticks, so their fetches share calls.
-		sinceTick := time.Duration(now.Add(-min(afterTick, ttl/4)).UnixNano()) % ttl
-		at = now.Add(ttl - sinceTick)
+		sinceTick := time.Duration(e.stored.Add(-min(afterTick, ttl/4)).UnixNano()) % ttl
+		at = e.stored.Add(ttl - sinceTick)
 		return at, at.Before(e.rhythm.ends())
 	}
 	ahead := e.latency + min(lead+e.latency/2, ttl/2)

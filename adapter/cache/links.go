@@ -84,12 +84,8 @@ func (ls *links) fetch(ctx context.Context, job Job, earlier *backends.Error) (b
 }
 
 func crowded(job Job, limit int) *backends.Error {
-	whose := "the adapter's"
-	if limit == maxTeamFetches {
-		whose = "this namespace's"
-	}
 	failure := backends.Errorf(backends.BackendThrottled, "make the slow queries cheaper, or raise their cacheFor",
-		"slow queries take up all of %s %d concurrent fetches from backend %s", whose, limit, job.Definition.Backend.Name)
+		"slow queries take up all %d concurrent fetches that this metric may share on backend %s", limit, job.Definition.Backend.Name)
 	failure.Timeout = true
 	return failure
 }

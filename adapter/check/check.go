@@ -1,0 +1,144 @@
+// Package check reports on a configuration before it is put in force: what is wrong with it as
+// written, and what each of its metrics would answer.
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/debug"
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config"
+)
+
+// concurrency stays under the 20 queries that Prometheus runs at once by default.
+const concurrency = 8
+
+// Options narrow a check, and stand in for what an HPA would send.
+type Options struct {
+	// Live asks the backends.
+	Live bool
+	// Metric is the one name to check, in any letter case.
+	Metric    string
+	Namespace string
+	Selector  labels.Selector
+	// Object is the name of the object that a custom metric describes.
+	Object string
+	// Progress, if it is not nil, is told of each live metric that is done, from several goroutines.
+	Progress func(done, total int)
+}
+
+// Report is the outcome. Its JSON names are public.
+type Report struct {
+	// OK is false if there is a problem, or a metric fails.
+	OK       bool             `json:"ok"`
+	Live     bool             `json:"live"`
+	Problems []config.Problem `json:"problems"`
+	Metrics  []Metric         `json:"metrics"`
+}
+
+// Metric is an item as in /debug/queries.
+type Metric struct {
+	debug.Item
+	// Skipped says what a live check would need in order to try the metric.
+	Skipped string `json:"skipped,omitempty"`
+}
+
+// Unreadable reports on a file that could not be loaded at all.
+func Unreadable(problems []config.Problem) Report {
+	return Report{Problems: problems, Metrics: []Metric{}}
+}
+
+// Run checks an engine's catalog.
+func Run(ctx context.Context, engine *adapter.Engine, options Options) Report {
+	catalog := engine.Store().Catalog()
+	report := Report{Live: options.Live, Problems: []config.Problem{}}
+	definitions := slices.DeleteFunc(slices.Clone(catalog.Definitions()), func(d *config.Definition) bool {
+		return (options.Metric != "" && !strings.EqualFold(options.Metric, d.Name)) ||
+			(options.Namespace != "" && catalog.Lookup(options.Namespace, d.Resource, d.Name) != d)
+	})
+	if options.Metric == "" {
+		report.Problems = append(report.Problems, catalog.Problems()...)
+	} else {
+		for _, d := range definitions {
+			report.Problems = append(report.Problems, d.Problems...)
+		}
+	}
+
+	report.Metrics = make([]Metric, len(definitions))
+	var group errgroup.Group
+	group.SetLimit(concurrency)
+	var done atomic.Int64
+	for i, d := range definitions {
+		group.Go(func() error {
+			report.Metrics[i] = options.try(ctx, engine, d)
+			if options.Live && options.Progress != nil {
+				options.Progress(int(done.Add(1)), len(definitions))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // Failures are in the report.
+
+	if options.Metric != "" && len(definitions) == 0 {
+		// It is not configured, and the engine knows what is near.
+		unknown := engine.Answer(ctx, adapter.Request{Namespace: options.Namespace, Metric: options.Metric})
+		report.Metrics = append(report.Metrics, Metric{Item: debug.ItemOf(unknown)})
+	}
+	report.OK = len(report.Problems) == 0 && !slices.ContainsFunc(report.Metrics, func(m Metric) bool { return m.Reason != "" })
+	return report
+}
+
+func (o Options) try(ctx context.Context, engine *adapter.Engine, d *config.Definition) Metric {
+	if !o.Live || len(d.Problems) > 0 {
+		return Metric{Item: debug.Unasked(d)}
+	}
+	request := adapter.Request{Namespace: o.Namespace, Selector: o.Selector}
+	if request.Namespace == "" {
+		request.Namespace = d.Scope
+	}
+	if request.Namespace == "" && len(d.Namespaces) > 0 {
+		request.Namespace = d.Namespaces[0]
+	}
+	if d.Resource != "" {
+		request.Name = o.Object
+	}
+	// Guessing would fail a sound metric. One that was asked for by name fails as it would for an HPA.
+	if needs := needs(d, request); o.Metric == "" && needs != "" {
+		return Metric{Item: debug.Unasked(d), Skipped: fmt.Sprintf("try it with --metric %s%s", d.Name, needs)}
+	}
+	if request.Namespace == "" {
+		request.Namespace = "default"
+	}
+	if d.Resource != "" && d.ObjectLabel == "" && request.Name == "" && !slices.Contains(d.Template.Traits().Placeholders, backends.NameKey) {
+		request.Name = "any"
+	}
+	return Metric{Item: debug.ItemOf(engine.Try(ctx, d, request))}
+}
+
+// needs returns the flags that would fill the placeholders which the request leaves open.
+func needs(d *config.Definition, request adapter.Request) string {
+	var flags string
+	var terms []string
+	for _, key := range d.Template.Traits().Placeholders {
+		switch {
+		case key == backends.NamespaceKey && request.Namespace == "":
+			flags += " --namespace NAMESPACE"
+		case key == backends.NameKey && request.Name == "":
+			flags += " --object NAME"
+		case key != backends.NamespaceKey && key != backends.NameKey:
+			terms = append(terms, key+"=VALUE")
+		}
+	}
+	if len(terms) > 0 {
+		flags += " --selector " + strings.Join(terms, ",")
+	}
+	return flags
+}

@@ -1,0 +1,182 @@
+// Package adapter turns a request into an answer.
+//
+// A request flows one way: catalog, resolved query, cache, backend, verdict, Quantity. Both APIs
+// and every command go through an [Engine], so all of them see the same numbers and the same errors.
+package adapter
+
+import (
+	"context"
+	"time"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/plumbline/plumbline/adapter/cache"
+	"github.com/plumbline/plumbline/adapter/cluster"
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config"
+)
+
+// DefaultTolerance is the HPA controller's.
+const DefaultTolerance = 0.1
+
+const sweepEvery = 30 * time.Second
+
+// Cluster is what the engine asks of Kubernetes. The methods are those of [cluster.Cluster].
+type Cluster interface {
+	Resource(ctx context.Context, name string) (cluster.Resource, error)
+	Objects(ctx context.Context, resource cluster.Resource, namespace string, selector labels.Selector) ([]string, error)
+	Exists(ctx context.Context, resource cluster.Resource, namespace, name string) (bool, error)
+	Readers(ctx context.Context, question cluster.Question) ([]cluster.Reader, error)
+	Scale(ctx context.Context, hpa *autoscalingv2.HorizontalPodAutoscaler) (autoscalingv1.Scale, error)
+}
+
+// Observer is told of the engine's work. Its methods must not block.
+type Observer interface {
+	// Answered follows each call of Answer.
+	Answered(Evaluation)
+	// Retain follows each change of the catalog, with the definitions now in force.
+	Retain([]*config.Definition)
+	// Meter returns what counts a backend's calls.
+	Meter(*config.Backend) backends.Meter
+}
+
+// Options are all optional.
+type Options struct {
+	// Cluster is nil outside one. Custom metrics then describe whichever objects their result
+	// names, and no fallback applies.
+	Cluster  Cluster
+	Observer Observer
+	// Tolerance is the HPA controller's --horizontal-pod-autoscaler-tolerance. Nil means its default.
+	Tolerance *float64
+	// Once is for a command that asks each question once. Nothing is then fetched ahead, and each
+	// request waits for its own fetch, however others have fared.
+	Once bool
+	// Env is lent to each backend, with the Observer's Meter.
+	Env backends.Env
+}
+
+// Engine is safe for concurrent use.
+type Engine struct {
+	store   *config.Store
+	options Options
+	cache   *cache.Cache
+	journal *journal
+	stop    context.CancelFunc
+}
+
+// New returns an engine that follows the store's catalog until Close.
+func New(store *config.Store, options Options) *Engine {
+	ctx, stop := context.WithCancel(context.Background())
+	e := &Engine{store: store, options: options, journal: newJournal(), stop: stop}
+	e.cache = cache.New(func(backend *config.Backend) backends.Env {
+		env := options.Env
+		if options.Observer != nil {
+			env.Meter = options.Observer.Meter(backend)
+		}
+		return env
+	})
+	changed := make(chan struct{}, 1)
+	store.OnChange(func(*config.Catalog) {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	e.retain()
+	go e.tidy(ctx, changed)
+	return e
+}
+
+// tidy lets go of what the catalog no longer has, and of what nobody asks for. No answer waits on
+// it: a changed metric has another key in the cache.
+func (e *Engine) tidy(ctx context.Context, changed <-chan struct{}) {
+	sweep := time.NewTicker(sweepEvery)
+	defer sweep.Stop()
+	for {
+		select {
+		case <-changed:
+			e.retain()
+		case <-sweep.C:
+			e.cache.Sweep()
+			e.journal.sweep()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (e *Engine) retain() {
+	definitions := e.store.Catalog().Definitions()
+	e.cache.Retain(definitions)
+	e.journal.retain(definitions)
+	if e.options.Observer != nil {
+		e.options.Observer.Retain(definitions)
+	}
+}
+
+// Close ends all background work.
+func (e *Engine) Close() {
+	e.stop()
+	e.cache.Close()
+}
+
+// Answer evaluates a request as a poll: it is recorded, and may get the metric's fallback.
+// The result has either Values or Err, or both if the values are the fallback.
+func (e *Engine) Answer(ctx context.Context, request Request) Evaluation {
+	evaluation := e.find(ctx, request)
+	record := e.journal.open(evaluation)
+	switch {
+	case evaluation.Err != nil:
+	case evaluation.Definition == nil:
+		evaluation.Err = record.unknown(func() *backends.Error { return e.notConfigured(evaluation) })
+	default:
+		e.evaluate(ctx, &evaluation)
+	}
+	evaluation.FailingSince = record.failingSince(evaluation)
+	e.fallBack(ctx, &evaluation)
+	record.write(evaluation)
+	if e.options.Observer != nil {
+		e.options.Observer.Answered(evaluation)
+	}
+	return evaluation
+}
+
+// Try evaluates one definition for a request's namespace, objects and selector. Nothing is
+// recorded, and no fallback hides a failure.
+func (e *Engine) Try(ctx context.Context, definition *config.Definition, request Request) Evaluation {
+	request.Metric, request.Resource = definition.Name, definition.Resource
+	evaluation := Evaluation{Request: request, Definition: definition, AskedAt: time.Now()}
+	if definition.Resource != "" {
+		evaluation.Described, evaluation.Err = e.resource(ctx, definition.Resource)
+	}
+	if evaluation.Err == nil {
+		e.evaluate(ctx, &evaluation)
+	}
+	return evaluation
+}
+
+// Store is where the engine's catalog comes from.
+func (e *Engine) Store() *config.Store { return e.store }
+
+// Records returns the latest evaluation of each request that was polled lately, in no order.
+func (e *Engine) Records() []Record { return e.journal.records() }
+
+// Health says how fetches from a backend have gone.
+func (e *Engine) Health(backend *config.Backend) cache.Health { return e.cache.Health(backend) }
+
+// CacheEntries counts the queries that the cache holds.
+func (e *Engine) CacheEntries() int { return e.cache.Len() }
+
+// Readers returns the HPAs' entries that make the request of an evaluation.
+func (e *Engine) Readers(ctx context.Context, evaluation Evaluation) ([]cluster.Reader, error) {
+	if e.options.Cluster == nil {
+		return nil, nil
+	}
+	request := evaluation.Request
+	return e.options.Cluster.Readers(ctx, cluster.Question{
+		Namespace: request.Namespace, Metric: request.Metric, Selector: Text(request.Selector),
+		Kind: evaluation.Described.GroupVersion().WithKind(evaluation.Described.Kind).GroupKind(), Name: request.Name,
+	})
+}

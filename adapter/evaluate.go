@@ -1,0 +1,197 @@
+package adapter
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/plumbline/plumbline/adapter/cache"
+	"github.com/plumbline/plumbline/adapter/cluster"
+	"github.com/plumbline/plumbline/adapter/verdict"
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config"
+)
+
+// Evaluation is how far a request got, and what came of it. The fields of later stages are zero if
+// an earlier one failed.
+type Evaluation struct {
+	Request Request
+	AskedAt time.Time
+
+	Definition *config.Definition
+	// Described is the resource that a custom metric describes.
+	Described cluster.Resource
+	Query     backends.Query
+	Result    *cache.Result
+	Cache     cache.Outcome
+
+	// Values are what to serve. If there are none, Err says why.
+	Values []verdict.Value
+	Err    *backends.Error
+	// Omitted are the objects left out of Values.
+	Omitted []verdict.Omission
+	// FailingSince is when the present run of failures began.
+	FailingSince time.Time
+	// Fallback says what the metric's fallback does about Err.
+	Fallback FallbackState
+}
+
+// Value is the one number that an HPA makes of Values: the mean for objects, else the sum.
+func (v Evaluation) Value() (verdict.Value, bool) {
+	switch {
+	case len(v.Values) == 0:
+		return verdict.Value{}, false
+	case v.Definition.Resource != "":
+		return verdict.Mean(v.Values), true
+	}
+	return verdict.Total(v.Values), true
+}
+
+// Age is how old a real value's sample is now, whatever the backend's clock says.
+func (v Evaluation) Age(value verdict.Value) time.Duration {
+	return max(v.trial().Age(value.Time), 0)
+}
+
+// Reason is that of Err, or empty.
+func (v Evaluation) Reason() backends.Reason {
+	if v.Err == nil {
+		return ""
+	}
+	return v.Err.Reason
+}
+
+// Warnings are the doubts about the definition and the reading that did not stop the answer.
+func (v Evaluation) Warnings() []string {
+	const examples = 3
+	var warnings []string
+	if v.Definition != nil {
+		warnings = slices.Clone(v.Definition.Warnings)
+	}
+	if v.Result != nil {
+		warnings = append(warnings, v.Result.Reading.Warnings...)
+	}
+	if v.Cache == cache.Full {
+		warnings = append(warnings, "the cache is full, so each poll of this query goes to the backend")
+	}
+	if v.Err != nil {
+		return warnings
+	}
+	for _, omission := range v.Omitted[:min(examples, len(v.Omitted))] {
+		warnings = append(warnings, fmt.Sprintf("%s is left out: %s", omission.Object, omission.Err))
+	}
+	if more := len(v.Omitted) - examples; more > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d more objects are left out", more))
+	}
+	return warnings
+}
+
+func (v Evaluation) trial() verdict.Case {
+	return verdict.Case{Definition: v.Definition, Reading: v.Result.Reading, Held: time.Since(v.Result.FetchedAt)}
+}
+
+// evaluate takes an evaluation from its definition to its verdict.
+func (e *Engine) evaluate(ctx context.Context, v *Evaluation) {
+	if v.Query, v.Err = resolve(v.Definition, v.Request); v.Err != nil {
+		return
+	}
+	var objects []string
+	if v.Definition.ObjectLabel != "" {
+		if objects, v.Err = e.liveObjects(ctx, v); v.Err != nil {
+			return
+		}
+	}
+	job := cache.Job{Definition: v.Definition, Query: v.Query, Namespace: v.Request.Namespace}
+	if e.options.Once {
+		v.Result = e.cache.Fetch(ctx, job)
+	} else {
+		v.Result, v.Cache = e.cache.Get(ctx, job)
+	}
+	if v.Err = v.Result.Err; v.Err != nil {
+		return
+	}
+	trial := v.trial()
+	if v.Definition.ObjectLabel != "" {
+		if objects == nil {
+			objects = trial.Named()
+		}
+		if len(objects) == 0 {
+			objects = []string{"any object"}
+		}
+		v.Values, v.Omitted, v.Err = trial.Objects(objects)
+		return
+	}
+	if v.Values, v.Err = trial.Whole(); v.Err == nil && v.Request.Resource != "" {
+		whole := verdict.Total(v.Values) // An Object metric is exactly one item.
+		whole.Object = v.Request.Name
+		v.Values = []verdict.Value{whole}
+	}
+}
+
+// Invalid is the answer of a definition that has problems, or nil.
+func Invalid(definition *config.Definition) *backends.Error {
+	if len(definition.Problems) == 0 {
+		return nil
+	}
+	failure := backends.Errorf(backends.InvalidConfig, "correct the definition, which takes effect without a restart",
+		"%s", definition.Problems[0])
+	if more := len(definition.Problems) - 1; more > 0 {
+		return failure.Observe(fmt.Sprintf("%d more that plumbline check lists", more))
+	}
+	return failure
+}
+
+func resolve(definition *config.Definition, request Request) (backends.Query, *backends.Error) {
+	if err := Invalid(definition); err != nil {
+		return nil, err
+	}
+	if request.Resource != "" && request.Name == "" && definition.ObjectLabel == "" {
+		return nil, backends.Errorf(backends.BadSelector, "set object.label in its definition, or use it in an Object metric",
+			"the request is for many objects, but the metric has one value and no label to tell objects apart")
+	}
+	selector, err := request.requirements()
+	if err != nil {
+		return nil, err
+	}
+	asked := backends.Request{Namespace: request.Namespace, Selector: selector}
+	if definition.Resource != "" {
+		asked.Name = request.Name
+	}
+	query, failure := definition.Template.Resolve(asked)
+	return query, backends.AsError(failure)
+}
+
+// liveObjects returns the objects that a request is about. Outside a cluster it may return none,
+// which leaves the choice to the reading.
+func (e *Engine) liveObjects(ctx context.Context, v *Evaluation) ([]string, *backends.Error) {
+	request, in := v.Request, e.options.Cluster
+	switch {
+	case request.Name != "" && (in == nil || v.Described == cluster.Namespaces):
+		return []string{request.Name}, nil
+	case in == nil && Text(request.Objects) != "":
+		return nil, backends.Errorf(backends.BadSelector, "leave out labelSelector", "objects cannot be selected by label without a cluster")
+	case in == nil:
+		return nil, nil
+	case v.Described.Namespaced && request.Namespace == "":
+		return nil, backends.Errorf(backends.BadSelector, "ask within a namespace", "%s are namespaced, but the request is not", v.Described)
+	case request.Name != "":
+		exists, err := in.Exists(ctx, v.Described, request.Namespace, request.Name)
+		if err == nil && !exists {
+			err = backends.Errorf(backends.NoData, "correct describedObject in the HPA",
+				"there is no %s named %q", v.Described.Kind, backends.Clip(request.Name, maxEcho))
+		}
+		return []string{request.Name}, backends.AsError(err)
+	}
+	selector := request.Objects
+	if selector == nil {
+		selector = labels.Everything()
+	}
+	names, err := in.Objects(ctx, v.Described, request.Namespace, selector)
+	if err == nil && len(names) == 0 {
+		err = backends.Errorf(backends.NoData, "check that the workload has any, and that they carry these labels",
+			"no live %s match the selector %q", v.Described, backends.Clip(selector.String(), maxEcho))
+	}
+	return names, backends.AsError(err)
+}

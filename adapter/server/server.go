@@ -1,0 +1,46 @@
+// Package server serves an engine's answers as the Kubernetes metrics APIs.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"k8s.io/apiserver/pkg/server/healthz"
+
+	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/debug"
+)
+
+// Run serves until ctx ends, and then until the requests under way are answered. Complete must
+// have been called.
+func (o *Options) Run(ctx context.Context, engine *adapter.Engine) error {
+	// The library builds OpenAPI from the providers that are set when Config is first called.
+	if slices.Contains(o.apis, externalAPI) {
+		o.base.WithExternalMetrics(Provider{engine})
+	}
+	if slices.Contains(o.apis, customAPI) {
+		o.base.WithCustomMetrics(Provider{engine})
+	}
+	config, err := o.base.Config()
+	if err != nil {
+		return fmt.Errorf("configuring the API server: %w", err)
+	}
+	config.GenericConfig.ShutdownDelayDuration = o.shutdownDelay
+	// Readiness never depends on a backend: while an APIService is unavailable, no namespace in the
+	// cluster can finish deleting.
+	config.GenericConfig.AddReadyzChecks(healthz.NamedCheck("catalog", func(*http.Request) error {
+		if !engine.Store().Synced() {
+			return errors.New("metric definitions are still being read from the cluster")
+		}
+		return nil
+	}))
+	server, err := o.base.Server()
+	if err != nil {
+		return fmt.Errorf("creating the API server: %w", err)
+	}
+	server.GenericAPIServer.Handler.NonGoRestfulMux.Handle(debug.QueriesPath, debug.Queries(engine))
+	return o.base.Run(ctx)
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/check"
+	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/config"
+)
+
+type checkOptions struct {
+	check.Options
+	sources  sources
+	selector string
+	format   report.Format
+}
+
+func newCheckCommand() *cobra.Command {
+	var o checkOptions
+	command := &cobra.Command{
+		Use:   "check --config FILE",
+		Short: "Validate a configuration, and with --live try its metrics",
+		Long: `Check reports every mistake in a configuration, and warns of likely ones. It needs no
+cluster. With --live it also asks the backends, and prints what each metric would answer.
+
+It exits with 1 if there is a mistake, or a metric fails.`,
+		Example: `  plumbline check --config config.yaml
+  plumbline check --config config.yaml --live
+  plumbline check --config config.yaml --live --metric queue-depth -n shop --selector queue=orders`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return o.run(command) },
+	}
+	flags := command.Flags()
+	o.sources.addFlags(flags)
+	flags.BoolVar(&o.Live, "live", false, "Evaluate each metric against its backend.")
+	flags.StringVar(&o.Metric, "metric", "", "Check only this metric.")
+	flags.StringVarP(&o.Namespace, "namespace", "n", "", "Ask as an HPA in this namespace.")
+	flags.StringVarP(&o.selector, "selector", "l", "", "The HPA's metric selector, such as queue=orders. Needs --live and --metric.")
+	flags.StringVar(&o.Object, "object", "", "The object that a custom metric describes. Needs --live and --metric.")
+	o.format.AddFlag(flags)
+	return command
+}
+
+func (o *checkOptions) run(command *cobra.Command) error {
+	if (o.selector != "" || o.Object != "") && (!o.Live || o.Metric == "") {
+		return errors.New("--selector and --object are for trying one metric; add --live and --metric")
+	}
+	var err error
+	if o.Selector, err = labels.Parse(o.selector); err != nil {
+		return fmt.Errorf("--selector: %w", err)
+	}
+	result, err := o.check(command)
+	if err != nil {
+		return err
+	}
+	if err := o.format.Write(command.OutOrStdout(), result); err != nil {
+		return err
+	}
+	if !result.OK {
+		return errReported
+	}
+	return nil
+}
+
+func (o *checkOptions) check(command *cobra.Command) (check.Report, error) {
+	store, _, err := o.sources.load()
+	if problems, ok := errors.AsType[config.Unreadable](err); ok {
+		return check.Unreadable(problems), nil
+	} else if err != nil {
+		return check.Report{}, err
+	}
+	engine := adapter.New(store, adapter.Options{Once: true})
+	defer engine.Close()
+	progress := report.NewProgress(command.ErrOrStderr())
+	defer progress.Clear()
+	o.Progress = progress.Step
+	result := check.Run(command.Context(), engine, o.Options)
+	return result, command.Context().Err()
+}

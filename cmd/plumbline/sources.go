@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/file"
+	"github.com/plumbline/plumbline/config/teams"
+)
+
+// sources are the flags that say where metrics are defined.
+type sources struct {
+	path            string
+	watchConfigMaps bool
+}
+
+// addFlags adds the flags of the sources that need no cluster.
+func (s *sources) addFlags(flags *pflag.FlagSet) {
+	flags.StringVarP(&s.path, "config", "c", "", "Configuration file, or the manifest of its ConfigMap.")
+}
+
+// addClusterFlags adds the flags of the sources that are read from a cluster.
+func (s *sources) addClusterFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&s.watchConfigMaps, "watch-configmaps", false,
+		"Serve the metrics in ConfigMaps labelled "+config.TeamLabel+"=true, each to its own namespace.")
+}
+
+// load reads the file once.
+func (s *sources) load() (*config.Store, *file.Source, error) {
+	if s.path == "" {
+		return nil, nil, errors.New("--config is required")
+	}
+	store := config.NewStore()
+	source := file.New(s.path, store)
+	return store, source, source.Load()
+}
+
+// follow loads every source, and keeps the store up to date until ctx ends. Without a cluster, kube
+// is nil.
+func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store, error) {
+	store, source, err := s.load()
+	if err != nil {
+		return nil, err
+	}
+	for _, problem := range store.Catalog().Problems() {
+		klog.ErrorS(nil, "Faulty configuration", "source", problem.Source, "metric", problem.Metric, "problem", problem.Message)
+	}
+	go source.Watch(ctx)
+
+	if s.watchConfigMaps {
+		if kube == nil {
+			return nil, errors.New("--watch-configmaps needs a cluster")
+		}
+		client, err := kubernetes.NewForConfig(kube)
+		if err != nil {
+			return nil, fmt.Errorf("creating the Kubernetes client: %w", err)
+		}
+		go teams.New(client, store).Run(ctx)
+	}
+	return store, nil
+}
