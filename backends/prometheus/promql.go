@@ -233,3 +233,7 @@ func operand(e parser.Expr) parser.Expr {
 func setLabel(e parser.Expr, name, value string) parser.Expr {
 	return call("label_replace", unparen(e), text(name), text(value), text(""), text(""))
 }
+
+func top(k float64, e parser.Expr) parser.Expr {
+	return &parser.AggregateExpr{Op: parser.TOPK, Param: number(k), Expr: unparen(e)}
+}
