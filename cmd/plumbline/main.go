@@ -45,6 +45,8 @@ Without a command it serves, and takes the flags of "plumbline serve".`
 	root.AddCommand(
 		newServeCommand(),
 		newCheckCommand(),
+		newDoctorCommand(),
+		newCompareCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,64 @@
+package doctor
+
+import (
+	"fmt"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/plumbline/plumbline/adapter/report"
+)
+
+// checkScaling looks at what the metrics ask for together: the controller follows the highest.
+func (e *exam) checkScaling() {
+	if e.targetErr != nil || e.atZero() {
+		return
+	}
+	var highest *Reading
+	answered := 0
+	for i, r := range e.readings {
+		if r.Replicas == nil {
+			continue
+		}
+		if answered++; highest == nil || *r.Replicas > *highest.Replicas {
+			highest = &e.readings[i]
+		}
+	}
+	// complete is false if some metric may ask for more than those that doctor could work out.
+	complete := answered+len(e.failing) == len(e.readings)
+	replicas, least, most := e.target.Replicas, e.minReplicas(), e.hpa.Spec.MaxReplicas
+
+	const raise = "raise maxReplicas if the load is real; if not, check the metric's unit and scope against its target"
+	switch {
+	case least == most:
+		e.warning(HeldBySpec, "move them apart if the workload should scale", "minReplicas and maxReplicas are both %d", most)
+	case replicas >= most && highest != nil && *highest.Replicas > most:
+		e.problem(PinnedAtMaximum, raise, "it asks for %d replicas, and maxReplicas is %d", *highest.Replicas, most).Metric = highest.Metric
+	case replicas >= most && hasCode(e.findings, NotChecked) && !complete && e.limitedByMaximum():
+		e.problem(PinnedAtMaximum, raise, "the controller wants more replicas than maxReplicas, %d", most)
+	case highest == nil:
+	case *highest.Replicas > replicas:
+		e.checkDisabled(true, "scaleUp", *highest.Replicas)
+	case *highest.Replicas == replicas || replicas <= least || !complete:
+	case len(e.failing) > 0:
+		e.problem(ScaleDownBlocked,
+			"mend that metric or remove it. If it is empty because nothing is happening, make it 0: in Plumbline, onEmpty: zero with a zeroIf",
+			"the working metrics ask for %s of the present %d, but an HPA never scales down while another fails: %s",
+			report.Count(int(max(*highest.Replicas, least)), "replica"), replicas, some(e.failing))
+	default:
+		e.checkDisabled(false, "scaleDown", *highest.Replicas)
+	}
+}
+
+func (e *exam) limitedByMaximum() bool {
+	limited := e.condition(autoscalingv2.ScalingLimited)
+	return limited.Status == corev1.ConditionTrue && limited.Reason == "TooManyReplicas" &&
+		e.condition(autoscalingv2.ScalingActive).Status == corev1.ConditionTrue
+}
+
+func (e *exam) checkDisabled(up bool, key string, wanted int32) {
+	if rules := e.rules(up); rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect {
+		e.warning(HeldBySpec, fmt.Sprintf("remove behavior.%s.selectPolicy if the workload should scale that way", key),
+			"the metrics ask for %s, but %s is disabled", report.Count(int(wanted), "replica"), key)
+	}
+}

@@ -1,0 +1,51 @@
+package doctor
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/plumbline/plumbline/adapter/report"
+)
+
+// Only its name tells what kind of quantity a metric is. A name with a word from the first list is
+// an amount of work, unless it also has one from the second: a level, which falls as pods are added.
+var (
+	amountWords = strings.Fields(`backlog connections depth hits items jobs lag messages pending qps queue
+		queued requests rps sessions tasks throughput`)
+	levelWords = strings.Fields(`age average avg busy cpu delay duration error errors factor fraction latency load max
+		mean median memory millis milliseconds minutes ms oldest pct percent percentage percentile pressure quantile
+		ratio saturation score sec seconds secs time usage util utilisation utilization wait`)
+
+	// wordPattern splits snake_case, kebab-case, CamelCase and SQSQueue alike.
+	wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+[0-9]*|[A-Z][0-9]+|[A-Z]{2,}\b`)
+	// perSecond is the one "per" that leaves an amount an amount.
+	perSecond  = regexp.MustCompile(`\bper (second|sec|s|minute|min)\b`)
+	percentile = regexp.MustCompile(`^p[0-9]+$`)
+)
+
+// isAmount reports whether a metric's name marks it as an amount of work to share among pods.
+func isAmount(name string) bool {
+	text := strings.ToLower(strings.Join(wordPattern.FindAllString(strings.ReplaceAll(name, "_", " "), -1), " "))
+	words := strings.Fields(perSecond.ReplaceAllString(text, "throughput"))
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(amountWords, word) }) &&
+		!slices.ContainsFunc(words, func(word string) bool {
+			return word == "per" || slices.Contains(levelWords, word) || percentile.MatchString(word)
+		})
+}
+
+// checkValueTarget is a guess from a name, and so a problem only while the harm is under way.
+func (e *exam) checkValueTarget(m metric, r Reading) {
+	if !m.wholeValue() || !isAmount(m.Name) {
+		return
+	}
+	const fix = "use type: AverageValue, with averageValue set to what one pod can handle"
+	if r.Replicas != nil && !e.atZero() && *r.Replicas > e.target.Replicas {
+		e.problem(ValueTarget, fix,
+			"by its name this is a total, but its target is a Value: each sync multiplies the replicas by %s/%s, however many there already are",
+			report.Number(*r.Value), report.Number(r.Target))
+		return
+	}
+	e.warning(ValueTarget, fix,
+		"by its name this is a total, but its target is a Value: replicas will swing between the bounds and not follow the load")
+}

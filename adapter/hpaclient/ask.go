@@ -1,0 +1,159 @@
+package hpaclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	customv1beta1 "k8s.io/metrics/pkg/apis/custom_metrics/v1beta1"
+	customv1beta2 "k8s.io/metrics/pkg/apis/custom_metrics/v1beta2"
+	externalv1beta1 "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
+	resourcev1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+)
+
+// maxTimeouts is how many requests in a row an API may leave unanswered. Without a limit, a hanging
+// adapter would cost a timeout for each HPA of the cluster.
+const maxTimeouts = 2 * workers
+
+// ErrNotAsked says that a question was not sent, because its API has stopped answering.
+var ErrNotAsked = fmt.Errorf("not asked, because the last %d requests to its API timed out", maxTimeouts)
+
+// metricsClient stands in for the three clients of k8s.io/metrics, two of which take no context.
+func metricsClient(config *rest.Config) (rest.Interface, error) {
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	err := errors.Join(customv1beta1.AddToScheme(scheme), customv1beta2.AddToScheme(scheme),
+		externalv1beta1.AddToScheme(scheme), resourcev1beta1.AddToScheme(scheme))
+	if err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	return rest.UnversionedRESTClientFor(config)
+}
+
+// Ask sends the request that the controller sends, and reads the answer as it does. Beside the
+// adapter's errors, it returns an *APIError or ErrNotAsked.
+func (c *Client) Ask(ctx context.Context, q Question) (Answer, error) {
+	api := c.API(groupOf(q.Type))
+	if api.State != Available {
+		return Answer{}, &APIError{api}
+	}
+	timeouts := c.timeouts[api.Group]
+	if timeouts.Load() >= maxTimeouts {
+		return Answer{}, ErrNotAsked
+	}
+	items, err := c.items(ctx, api, q)
+	if slow, ok := errors.AsType[net.Error](err); (ok && slow.Timeout()) || apierrors.IsTimeout(err) {
+		timeouts.Add(1)
+		return Answer{}, fmt.Errorf("no answer within %s", c.timeout)
+	}
+	timeouts.Store(0)
+	if err != nil {
+		return Answer{}, err
+	}
+	return Read(q, items)
+}
+
+func (c *Client) items(ctx context.Context, api API, q Question) ([]Item, error) {
+	request := c.metrics.Get().AbsPath("/apis", api.Group, api.Version).Namespace(q.Namespace).MaxRetries(0)
+	param := func(name, value string) {
+		if value != "" {
+			request.Param(name, value)
+		}
+	}
+	switch {
+	case api.Group == ExternalGroup:
+		param("labelSelector", q.Selector)
+		return externalItems(request.Resource(q.Metric).Do(ctx))
+	case api.Group == ResourceGroup:
+		param("labelSelector", q.Pods)
+		return resourceItems(request.Resource("pods").Do(ctx), q)
+	case q.Type == Pods:
+		param("labelSelector", q.Pods)
+		request.Resource("pods").Name(customv1beta2.AllObjects).SubResource(q.Metric)
+	case q.OfNamespace():
+		request.Resource("metrics").Name(q.Metric)
+	default:
+		request.Resource(q.Resource.String()).Name(q.Name).SubResource(q.Metric)
+	}
+	param("metricLabelSelector", q.Selector)
+	return customItems(request.Do(ctx))
+}
+
+func externalItems(result rest.Result) ([]Item, error) {
+	var list externalv1beta1.ExternalMetricValueList
+	if err := result.Into(&list); err != nil {
+		return nil, err
+	}
+	items := make([]Item, len(list.Items))
+	for i, item := range list.Items {
+		items[i] = Item{Value: item.Value, Labels: item.MetricLabels}
+	}
+	return items, nil
+}
+
+func customItems(result rest.Result) ([]Item, error) {
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	object, err := result.Get()
+	if err != nil {
+		return nil, err
+	}
+	var items []Item
+	switch list := object.(type) {
+	case *customv1beta1.MetricValueList:
+		for _, item := range list.Items {
+			items = append(items, Item{item.DescribedObject.Name, item.Value, matchLabels(item.Selector)})
+		}
+	case *customv1beta2.MetricValueList:
+		for _, item := range list.Items {
+			items = append(items, Item{item.DescribedObject.Name, item.Value, matchLabels(item.Metric.Selector)})
+		}
+	default:
+		return nil, fmt.Errorf("the answer is a %T, not a MetricValueList", object)
+	}
+	return items, nil
+}
+
+func matchLabels(selector *metav1.LabelSelector) map[string]string {
+	if selector == nil {
+		return nil
+	}
+	return selector.MatchLabels
+}
+
+// resourceItems leaves out a pod unless every container in question reports the resource.
+func resourceItems(result rest.Result, q Question) ([]Item, error) {
+	var list resourcev1beta1.PodMetricsList
+	if err := result.Into(&list); err != nil {
+		return nil, err
+	}
+	var items []Item
+	for _, pod := range list.Items {
+		item, asked, reported := Item{Object: pod.Name}, 0, 0
+		for _, container := range pod.Containers {
+			if q.Container != "" && container.Name != q.Container {
+				continue
+			}
+			asked++
+			if usage, ok := container.Usage[corev1.ResourceName(q.Metric)]; ok {
+				item.Value.Add(usage)
+				reported++
+			}
+		}
+		if asked > 0 && reported == asked {
+			items = append(items, item)
+		}
+	}
+	return items, nil
+}

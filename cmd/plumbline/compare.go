@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/cluster"
+	"github.com/plumbline/plumbline/adapter/compare"
+	"github.com/plumbline/plumbline/adapter/hpaclient"
+	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/config"
+)
+
+type compareOptions struct {
+	sources   sources
+	kubectl   kubectlFlags
+	format    report.Format
+	apis      []string
+	tolerance compare.Tolerance
+}
+
+func newCompareCommand() *cobra.Command {
+	o := compareOptions{tolerance: compare.DefaultTolerance}
+	command := &cobra.Command{
+		Use:   "compare --config FILE [-n NAMESPACE | -A]",
+		Short: "Put the installed adapter's answers beside Plumbline's, before a switch",
+		Long: `Compare asks the installed adapter for every external and custom metric that an HPA uses, and
+works out what Plumbline would answer. It takes the same sources of metrics as "plumbline serve",
+reaches the backends from where it runs, and writes nothing to the cluster.
+
+It exits with 1 if a metric fails on either side, differs, or cannot be compared.`,
+		Example: `  plumbline compare --config config.yaml -A
+  plumbline compare --config config.yaml -n shop --tolerance 2% -o json`,
+		Args: cobra.NoArgs,
+		RunE: o.run,
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	o.sources.addFlags(flags)
+	o.sources.addClusterFlags(flags)
+	flags.StringSliceVar(&o.apis, "apis", []string{"external", "custom"}, "Metrics APIs that Plumbline is to serve: external, custom, or both.")
+	flags.Var(&o.tolerance, "tolerance", "How far a value may be from the installed adapter's.")
+	o.format.AddFlag(flags)
+	o.kubectl.addFlags(flags)
+	return command
+}
+
+func (o *compareOptions) run(command *cobra.Command, _ []string) error {
+	groups, err := o.groups()
+	if err != nil {
+		return err
+	}
+	kube, namespace, err := o.kubectl.resolve()
+	if err != nil {
+		return err
+	}
+	// The timeout is for answers, and would cut every watch short.
+	watching := rest.CopyConfig(kube)
+	watching.Timeout = 0
+	// The sources log for a server's operator. Here, what matters of that is in the report.
+	ctx, stop := context.WithCancel(klog.NewContext(command.Context(), klog.Logger{}))
+	defer stop()
+
+	store, err := o.sources.follow(ctx, watching)
+	if err != nil {
+		return err
+	}
+	client, err := hpaclient.Connect(ctx, kube)
+	if err != nil {
+		return err
+	}
+	if err := awaitSources(ctx, store); err != nil {
+		return err
+	}
+	objects, err := cluster.New(ctx, watching)
+	if err != nil {
+		return err
+	}
+	engine := adapter.New(store, adapter.Options{Cluster: objects})
+	defer engine.Close()
+
+	result, err := compare.Run(ctx, client, engine, compare.Options{Namespace: namespace, Groups: groups, Tolerance: o.tolerance})
+	if err != nil {
+		return err
+	}
+	if err := o.format.Write(command.OutOrStdout(), result); err != nil {
+		return err
+	}
+	if result.Failures() > 0 {
+		return errReported
+	}
+	return nil
+}
+
+func (o *compareOptions) groups() ([]string, error) {
+	known := []string{hpaclient.CustomGroup, hpaclient.ExternalGroup}
+	var groups []string
+	for _, api := range o.apis {
+		groups = append(groups, api+"."+hpaclient.ResourceGroup)
+	}
+	if len(groups) == 0 || slices.ContainsFunc(groups, func(group string) bool { return !slices.Contains(known, group) }) {
+		return nil, fmt.Errorf("--apis is %q; give external, custom, or both", o.apis)
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups), nil
+}
+
+// awaitSources waits until every source has delivered. With one missing, a rehearsal would report
+// that source's metrics as not configured.
+func awaitSources(ctx context.Context, store *config.Store) error {
+	const patience, interval = time.Minute, 20 * time.Millisecond
+	var pending string
+	err := wait.PollUntilContextTimeout(ctx, interval, patience, true, func(context.Context) (bool, error) {
+		pending = ""
+		for _, source := range store.Status() {
+			switch {
+			case !source.LoadedAt.IsZero():
+			case source.Error != "":
+				pending = source.Name
+				return false, errors.New(source.Error)
+			default:
+				pending = source.Name
+			}
+		}
+		return pending == "", nil
+	})
+	if err != nil {
+		return fmt.Errorf("loading %s: %w", pending, err)
+	}
+	return nil
+}
