@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// RunLabel, set to "true" on a pod, has the cluster mark it Running and Ready,
+// RunLabel set to "true" on a pod has the cluster mark it Running and Ready,
 // as a kubelet would. Other pods stay Pending.
 const RunLabel = "testbed/run"
 
