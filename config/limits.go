@@ -11,6 +11,9 @@ const (
 	MaxTeamMetrics = 500
 
 	maxNameBytes = 512
+	// These end the report on a text, a metric or a backend that is plainly something else.
+	maxTopLevelProblems = 10
+	maxFlaws            = 25
 )
 
 var (

@@ -60,12 +60,12 @@ func ReadDocument(origin string, root *yaml.Node, foreign []string) (Content, Un
 	return content, unread
 }
 
-// maxTopLevelProblems ends the report on a text that is plainly no configuration.
-const maxTopLevelProblems = 10
-
 // ReadTeam reads one data key of a team's ConfigMap, which declares metrics for that namespace alone.
 func ReadTeam(origin, namespace string, text []byte) ([]Declaration, Unreadable) {
-	roots, mistake := strictyaml.Parse(text, TeamLimits)
+	// What a team's text costs must follow its size, or many short keys could add up.
+	limits := TeamLimits
+	limits.Nodes = min(limits.Nodes, 100+2*len(text))
+	roots, mistake := strictyaml.Parse(text, limits)
 	if mistake != nil {
 		return nil, ProblemsIn(origin, *mistake)
 	}
@@ -127,7 +127,7 @@ func within(path, prefix []string) bool {
 func report(place Place, flaws []backends.Flaw, unread [][]string) []Problem {
 	var problems []Problem
 	for _, flaw := range flaws {
-		if !slices.ContainsFunc(unread, func(path []string) bool {
+		if len(problems) < maxFlaws && !slices.ContainsFunc(unread, func(path []string) bool {
 			return within(flaw.Path, path) || within(path, flaw.Path)
 		}) {
 			problems = append(problems, place.problem(flaw))

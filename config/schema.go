@@ -1,7 +1,8 @@
 // Package config turns what users write into one immutable catalog of metric definitions.
 //
-// Each subpackage is a source of declarations: the file, team ConfigMaps, or another adapter's
-// format. This package validates them all alike, and merges them.
+// A source, such as the file, team ConfigMaps or another adapter's format, is a subpackage that
+// hands [Declaration]s to a [Store]. This package validates them all alike into [Definition]s, and
+// merges those into a [Catalog].
 package config
 
 import (

@@ -190,7 +190,11 @@ func (d *decoder) structure(node *yaml.Node, v reflect.Value) {
 		switch {
 		case i >= 0 && !isNull(pair.Value):
 			d.under(pair.Key, func() { d.value(pair.Value, v.FieldByIndex(fields[i].Index)) })
-		case i < 0 && !d.lenient && len(d.mistakes) < maxMistakes:
+		case i >= 0 || d.lenient || len(d.mistakes) == maxMistakes:
+		case node.Style&yaml.FlowStyle != 0 && isNull(pair.Value) && !strings.Contains(pair.Key, ":"):
+			// The key is the tail of the value before it, which may be a secret.
+			d.failf(pair.Line, "within { }, a comma ends a value; put text that has one in quotes")
+		default:
 			d.unknown(pair, pairs, v)
 		}
 	}

@@ -86,7 +86,7 @@ func Text(node *yaml.Node, path ...string) string {
 }
 
 // Lines returns a function that gives the line of a path below node, or of as much of the path as
-// exists. It keeps a fraction of the memory that the node would.
+// is written there: it follows no alias. It keeps a fraction of the memory that the node would.
 func Lines(node *yaml.Node) func(path ...string) int {
 	root := outline{line: node.Line, children: outlines(node)}
 	return func(path ...string) int {
@@ -109,15 +109,17 @@ type outline struct {
 }
 
 func outlines(node *yaml.Node) []outline {
-	pairs, _ := Pairs(node)
-	if node = resolve(node); node.Kind == yaml.SequenceNode {
-		for i, item := range node.Content {
-			pairs = append(pairs, Pair{strconv.Itoa(i), item.Line, item})
+	var children []outline
+	switch node.Kind {
+	case yaml.MappingNode:
+		children = make([]outline, 0, len(node.Content)/2)
+		for entry := range slices.Chunk(node.Content, 2) {
+			children = append(children, outline{entry[0].Value, entry[0].Line, outlines(entry[1])})
 		}
-	}
-	children := make([]outline, len(pairs))
-	for i, pair := range pairs {
-		children[i] = outline{pair.Key, pair.Line, outlines(pair.Value)}
+	case yaml.SequenceNode:
+		for i, item := range node.Content {
+			children = append(children, outline{strconv.Itoa(i), item.Line, outlines(item)})
+		}
 	}
 	return children
 }

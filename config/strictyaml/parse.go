@@ -11,16 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/plumbline/plumbline/backends"
 )
 
 // MaxDepth is how deep lists and mappings may nest, aliases followed.
@@ -162,29 +157,4 @@ func (m *measure) add(node *yaml.Node, depth int) *Mistake {
 		}
 	}
 	return nil
-}
-
-var (
-	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
-	tabIndent     = regexp.MustCompile(`(?m)^ *\t\s*[^\s#]`)
-)
-
-func syntaxMistake(err error, data []byte) *Mistake {
-	parts := syntaxError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	cause := parts[2]
-	lineAt := func(offset int) int { return 1 + bytes.Count(data[:max(offset, 0)], []byte("\n")) }
-	fix := "check the indentation and the quotes from this line on"
-	if anchor := unknownAnchor.FindStringSubmatch(cause); anchor != nil {
-		// The name is left out: it may be a password that starts with a star.
-		line = lineAt(bytes.Index(data, []byte("*"+anchor[1])))
-		cause, fix = "an alias has no anchor", "put text that starts with * in quotes"
-	} else if tab := tabIndent.FindIndex(data); tab != nil && (strings.Contains(cause, "tab") || strings.Contains(cause, "any token")) {
-		line = lineAt(tab[0])
-		cause, fix = "a tab indents this line", "indent with spaces"
-	} else if strings.HasPrefix(cause, "did not find expected") && strings.ContainsAny(cause, ",-") || cause == "did not find expected key" {
-		line++ // For these, the library counts lines from 0.
-	}
-	return &Mistake{Line: max(line, 1), Message: "not valid YAML: " + backends.Clip(cause, 200) + "; " + fix}
 }

@@ -15,11 +15,16 @@ func Unknown(pair Pair, known []string) Mistake {
 	meant, fix := pair.Key, "the keys here are "+strings.Join(known, ", ")
 	if key, _, joined := strings.Cut(pair.Key, ":"); joined {
 		meant, fix = key, "put a space after the colon"
-	} else if near := backends.Nearest(pair.Key, known, 1); len(near) > 0 {
-		meant, fix = near[0], fmt.Sprintf("did you mean %q?", near[0])
+	} else if near := backends.Nearest(pair.Key, known, len(known)); len(near) > 0 {
+		// Swapped letters count as two edits, yet are the likeliest slip: "nmae" is not "max".
+		swapped := slices.IndexFunc(near, func(key string) bool { return slices.Equal(letters(key), letters(pair.Key)) })
+		meant = near[max(swapped, 0)]
+		fix = fmt.Sprintf("did you mean %q?", meant)
 	}
 	return Mistake{Line: pair.Line, Message: "unknown key " + quoteKey(pair.Key) + "; " + fix, meant: []string{meant}}
 }
+
+func letters(word string) []byte { return slices.Sorted(slices.Values([]byte(word))) }
 
 // unknown reports an entry that the struct v has no field for. The mapping's entries are given.
 func (d *decoder) unknown(pair Pair, given []Pair, v reflect.Value) {

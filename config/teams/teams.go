@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -22,6 +23,9 @@ import (
 
 // sourceName is what the store knows this source by. Each ConfigMap is a part of it.
 const sourceName = "team ConfigMaps"
+
+// maxKeys bounds the data keys of one ConfigMap.
+const maxKeys = 100
 
 // Source follows the labelled ConfigMaps of every namespace.
 type Source struct {
@@ -42,6 +46,8 @@ type Source struct {
 type configMap struct {
 	reference corev1.ObjectReference
 	keys      map[string]dataKey
+	// keyCount includes the keys past maxKeys.
+	keyCount int
 	// version is the resource version at which its data last changed.
 	version string
 	// reported is a digest of the problems that it was last told of.
@@ -123,7 +129,7 @@ func (s *Source) listWatch() cache.ListerWatcher {
 			// A server that cannot stream the first list refuses that, and is then asked for a plain one.
 			if err == nil {
 				s.store.Fail(sourceName, nil)
-			} else if options.SendInitialEvents != nil {
+			} else if options.SendInitialEvents != nil && apierrors.ReasonForError(err) != metav1.StatusReasonUnknown {
 				return nil, err
 			}
 			return watcher, failed("watch", err)
@@ -199,9 +205,15 @@ func (s *Source) read(name string, cm *corev1.ConfigMap) (content config.Content
 	for key, data := range cm.BinaryData {
 		texts[key] = string(data)
 	}
-	keys := make(map[string]dataKey, len(texts))
 	content.Created = cm.CreationTimestamp.Time
-	for _, key := range slices.Sorted(maps.Keys(texts)) {
+	names := slices.Sorted(maps.Keys(texts))
+	if len(names) > maxKeys {
+		content.Problems = []config.Problem{{Source: "configmap/" + name, Message: fmt.Sprintf(
+			"it has more than the limit of %d data keys, so those after %q are left out; join some", maxKeys, names[maxKeys-1])}}
+		names = names[:maxKeys]
+	}
+	keys := make(map[string]dataKey, len(names))
+	for _, key := range names {
 		entry, seen := state.keys[key]
 		if !seen || entry.text != texts[key] {
 			changed = true
@@ -217,8 +229,8 @@ func (s *Source) read(name string, cm *corev1.ConfigMap) (content config.Content
 		keys[key] = entry
 		content.Add(config.Content{Metrics: entry.metrics, Problems: entry.unreadable})
 	}
-	changed = changed || len(keys) != len(state.keys)
-	if state.keys = keys; changed {
+	changed = changed || len(texts) != state.keyCount
+	if state.keys, state.keyCount = keys, len(texts); changed {
 		state.version = cm.ResourceVersion
 	}
 	return content, changed

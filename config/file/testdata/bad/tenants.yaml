@@ -1,0 +1,13 @@
+backends:
+  - {name: prom, prometheus: {url: "http://prometheus:9090"}}
+  - name: by-dimensions
+    prometheus: {url: "http://prometheus:9090"}
+    tenants: {namespaces: [Shop], enforceDimensions: {QueueName: "<<namespace>>"}}
+  - name: by-label
+    cloudwatch: {region: eu-west-1}
+    tenants: {enforceLabel: namespace, enforceDimensions: {QueueName: "<<queue>>-*"}}
+  - name: by-name
+    prometheus: {url: "http://prometheus:9090"}
+    tenants: {enforceLabel: __name__}
+metrics:
+  - {name: healthy, prometheus: {query: sum(queue)}}

@@ -1,0 +1,4 @@
+metrics:
+  - name: a
+    prometheus:
+      query: label_replace(up, "a", "b: c", "", "")

@@ -1,0 +1,4 @@
+metrics:
+  - name: a
+    prometheus:
+      query: "sum(queue

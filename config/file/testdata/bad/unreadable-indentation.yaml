@@ -1,0 +1,5 @@
+metrics:
+  - name: a
+    prometheus:
+      query: up
+   maxAge: 1m

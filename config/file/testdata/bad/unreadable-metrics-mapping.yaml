@@ -1,0 +1,3 @@
+metrics:
+  queue:
+    prometheus: {query: up}

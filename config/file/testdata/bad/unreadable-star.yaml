@@ -1,0 +1,5 @@
+backends:
+  - name: a
+    prometheus:
+      http:
+        bearer_token: *hunter2

@@ -1,0 +1,3 @@
+metrics:
+  - name: a
+	prometheus: {query: up}

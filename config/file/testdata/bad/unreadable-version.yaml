@@ -1,0 +1,2 @@
+apiVersion: plumbline/v2
+metrics: []
