@@ -135,10 +135,9 @@ func Invalid(definition *config.Definition) *backends.Error {
 	if len(definition.Problems) == 0 {
 		return nil
 	}
-	failure := backends.Errorf(backends.InvalidConfig, "correct the definition, which takes effect without a restart",
-		"%s", definition.Problems[0])
-	if more := len(definition.Problems) - 1; more > 0 {
-		return failure.Observe(fmt.Sprintf("%d more that plumbline check lists", more))
+	failure := backends.Errorf(backends.InvalidConfig, "correct the definition, which needs no restart", "%s", definition.Problems[0])
+	if count := len(definition.Problems); count > 1 {
+		return failure.Advise(fmt.Sprintf("plumbline check lists all its %d mistakes", count))
 	}
 	return failure
 }

@@ -40,6 +40,8 @@ func Listen(address string, engine *adapter.Engine) (*http.Server, error) {
 func Handler(engine *adapter.Engine) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(QueriesPath, Queries(engine))
+	mux.Handle("/{$}", page(engine))
+	mux.Handle("/style.css", readOnly(stylesheet))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host, _, err := net.SplitHostPort(r.Host)
 		if err != nil {

@@ -143,14 +143,21 @@ func identityKey(d *config.Definition) string {
 	return strings.Join([]string{d.Scope, d.Resource, d.Name, d.Digest}, "\x00")
 }
 
+// The ranks of an item, in the order in which they are shown.
+const (
+	failing = iota
+	served
+	unasked
+)
+
 func (i Item) rank() int {
 	switch {
 	case i.Reason != "":
-		return 0
+		return failing
 	case !i.AskedAt.IsZero():
-		return 1
+		return served
 	}
-	return 2
+	return unasked
 }
 
 func configOf(engine *adapter.Engine, catalog *config.Catalog) Config {
