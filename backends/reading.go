@@ -86,6 +86,8 @@ const (
 	Unguarded
 	// NotNumeric is a result that is a range, a string or an arithmetic error.
 	NotNumeric
+	// MissingInput is a source that the value depends on, and that has never had a sample.
+	MissingInput
 )
 
 // MayBeIdle reports whether a zeroIf that holds can turn this cause into zero.

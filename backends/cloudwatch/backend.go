@@ -2,17 +2,106 @@ package cloudwatch
 
 import (
 	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/plumbline/plumbline/backends"
 )
 
-type backend struct{}
+type backend struct {
+	client *client
+	// Diagnosis has a batcher of its own, so that it never holds up a reading.
+	reads, probes *batcher
+	trails        trails
 
-// Open implements backends.Settings.
-func (s *Settings) Open(backends.Env) backends.Backend { return &backend{} }
+	histories  memo[trail]
+	units      memo[[]string]
+	listings   memo[listing]
+	lookalikes memo[*finding]
+	// The account shares its quotas with every dashboard: 25 listings and 400 statistics a second.
+	listRate, statisticsRate *rate.Limiter
 
-func (*backend) Fetch(context.Context, backends.Query) (backends.Reading, error) {
-	return backends.Reading{}, backends.Errorf(backends.BackendUnavailable, "use another backend", "this build cannot read CloudWatch")
+	mu      sync.Mutex
+	fetches int
+	closed  bool
+	// life bounds the work that outlasts the fetch which started it.
+	life context.Context
+	end  context.CancelFunc
 }
 
-func (*backend) Close() {}
+// Open implements backends.Settings.
+func (s *Settings) Open(env backends.Env) backends.Backend {
+	b := &backend{client: newClient(*s, env), listRate: rate.NewLimiter(10, 20), statisticsRate: rate.NewLimiter(50, 200)}
+	b.life, b.end = context.WithCancel(context.Background())
+	b.reads, b.probes = newBatcher(b.client, b.background), newBatcher(b.client, b.background)
+	b.histories = memo[trail]{background: b.background, ttl: 75 * time.Second}
+	b.units = memo[[]string]{background: b.background, ttl: 10 * time.Minute, grace: time.Hour}
+	b.listings = memo[listing]{background: b.background, ttl: time.Minute}
+	b.lookalikes = memo[*finding]{background: b.background, ttl: 5 * time.Minute, grace: time.Hour}
+	return b
+}
+
+// Fetch implements backends.Backend.
+func (b *backend) Fetch(ctx context.Context, resolved backends.Query) (backends.Reading, error) {
+	q, ok := resolved.(*query)
+	if !ok {
+		return backends.Reading{}, backends.Errorf(backends.InvalidConfig, "name a backend of the metric's own kind", "the query is not one for CloudWatch")
+	}
+	b.track(func() { b.fetches++ })
+	defer b.track(func() { b.fetches-- })
+	ctx, cancel := context.WithTimeout(ctx, b.client.settings.timeout())
+	defer cancel()
+
+	offset := b.client.clock.offset()
+	reading, err := b.fetchAt(ctx, q, offset)
+	// The reply may have shown that the periods asked for were not CloudWatch's newest.
+	if learned := b.client.clock.offset(); learned != offset && (err == nil || errors.Is(err, errClockMoved)) {
+		reading, err = b.fetchAt(ctx, q, learned)
+	}
+	return reading, err
+}
+
+func (b *backend) fetchAt(ctx context.Context, q *query, offset time.Duration) (backends.Reading, error) {
+	f := &fetch{backend: b, query: q, offset: offset}
+	f.reading = backends.Reading{Sent: q.String(), AsOf: time.Now().Add(offset - q.delay).UTC()}
+	var err error
+	switch {
+	case q.expression == nil:
+		err = f.single(ctx)
+	case len(q.sources) == 0:
+		err = f.search(ctx)
+	default:
+		err = f.compute(ctx)
+	}
+	if found, ok := errors.AsType[*finding](err); ok {
+		f.reading.Finding = new(found.Finding)
+	} else if err != nil {
+		return backends.Reading{}, backends.AsError(err)
+	}
+	return f.reading, nil
+}
+
+// Close implements backends.Backend.
+func (b *backend) Close() { b.track(func() { b.closed = true }) }
+
+// track applies a change, and lets go of everything once the backend is closed and no fetch is left.
+func (b *backend) track(change func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change()
+	if b.closed && b.fetches == 0 {
+		b.end()
+		b.client.transport.closeIdle()
+		// A fetch that raced with a reload still gets its answer.
+		b.life, b.end = context.WithCancel(context.Background())
+	}
+}
+
+func (b *backend) background() context.Context {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.life
+}

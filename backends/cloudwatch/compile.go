@@ -33,6 +33,10 @@ func Compile(spec Spec, zeroIf *ZeroIf, opts backends.Options) (backends.Templat
 	}
 	q.maxAge = cmp.Or(opts.MaxAge, max(5*time.Minute, 3*q.period))
 	q.objectLabel, q.confinement = opts.ObjectLabel, c.confinement
+	// Whatever a query reads is compared period by period, so all of it waits for the slowest.
+	for s := range q.metrics {
+		q.delay = max(q.delay, s.delay)
+	}
 	c.checkReach(root, &q)
 	if len(*root.flaws) > 0 {
 		return nil, *root.flaws
@@ -63,7 +67,7 @@ func (c *compiler) single(at place, m Metric, zeroIf *ZeroIf) query {
 	if label := c.opts.ObjectLabel; label != "" && m.Dimensions.Get(label) == "" {
 		at.key("dimensions").flaw("object.label is %s, but the metric has no such dimension; add it, or use a SEARCH to read several objects", quote(label))
 	}
-	return query{sources: []source{s}, proof: s.proof, period: s.period, delay: s.delay, region: s.region, account: s.account}
+	return query{sources: []source{s}, proof: s.proof, period: s.period, region: s.region, account: s.account}
 }
 
 // checkOwnKeys checks the keys that others inherit, at the one place where they are written.

@@ -44,9 +44,6 @@ func (c *compiler) expression(at place, spec Spec, zeroIf *ZeroIf) query {
 		c.adviseOn(s)
 		q.sources, q.delay, used = append(q.sources, s), max(q.delay, s.delay), append(used, m)
 	}
-	for i := range q.sources {
-		q.sources[i].delay = q.delay
-	}
 	if err == nil {
 		c.checkWords(at.key("expression"), &q, ts, ids)
 		c.checkObjectLabel(at.key("expression"), &q, ts)
@@ -177,6 +174,9 @@ func (c *compiler) checkWords(at place, q *query, ts tokens, ids []string) {
 	}
 	if len(unknown) == 0 && len(q.sources) == 0 && !e.selects {
 		at.flaw("the expression reads no metric; use inputs, SEARCH or SELECT")
+	}
+	if e.selects && len(q.sources) > 0 {
+		c.warn("only the inputs are checked for age: if what the expression searches for stops, it counts as 0")
 	}
 	if e.selects && ts.index("FILL", "(") >= 0 {
 		c.warn("FILL invents datapoints, so it hides the outage of what the expression searches for")

@@ -65,7 +65,8 @@ func (m metric) anyUnit() metric {
 type source struct {
 	metric
 	// id is empty unless the source is an input of an expression.
-	id    string
+	id string
+	// delay is what this source alone would need. A fetch uses its query's.
 	delay time.Duration
 	// proof is nil unless the source may be proved idle.
 	proof *proof
@@ -148,7 +149,7 @@ func (q *query) makeKey() string {
 		key.WriteString("\x01" + strconv.Quote(q.expression.text) + q.proof.suffix())
 	}
 	for s := range q.metrics {
-		key.WriteString("\x01" + s.id + "\x01" + s.key() + "\x01" + strconv.FormatInt(int64(s.delay), 36))
+		key.WriteString("\x01" + s.id + "\x01" + s.key())
 		if s.proof != nil {
 			key.WriteString("\x01" + cmp.Or(s.proof.keyword, "witness"))
 		}

@@ -1,0 +1,251 @@
+package cloudwatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+// Limits on one GetMetricData call with all its pages, beside those of package backends.
+const (
+	maxPages  = 100
+	maxPoints = 1_000_000
+)
+
+// The codes of messages that mean something other than missing data.
+const (
+	multipleUnits   = "MultipleUnits"
+	arithmeticError = "ArithmeticError"
+)
+
+// window is a whole number of periods. CloudWatch counts its buckets from the start of a call's
+// range, so both ends lie on the clock's multiples of the period.
+type window struct{ start, end time.Time }
+
+func (w window) length() time.Duration { return w.end.Sub(w.start) }
+
+// point is the value of one period. The zero point stands for none.
+type point struct {
+	// end is the period's, in Unix seconds.
+	end   int64
+	value float64
+}
+
+func (p point) time() time.Time { return time.Unix(p.end, 0).UTC() }
+
+// result is one series of a reply.
+type result struct {
+	label string
+	// points has the newest first.
+	points   []point
+	status   types.StatusCode
+	messages []types.MessageData
+}
+
+func (r result) newest() point {
+	if len(r.points) == 0 {
+		return point{}
+	}
+	return r.points[0]
+}
+
+// upTo returns the newest point that does not end after a time.
+func (r result) upTo(end int64) point {
+	i, _ := slices.BinarySearchFunc(r.points, end, func(p point, end int64) int { return cmp.Compare(end, p.end) })
+	return result{points: r.points[i:]}.newest()
+}
+
+// within drops the periods outside a window.
+func (r result) within(w window) result {
+	for len(r.points) > 0 && r.points[0].end > w.end.Unix() {
+		r.points = r.points[1:]
+	}
+	for len(r.points) > 0 && r.points[len(r.points)-1].end <= w.start.Unix() {
+		r.points = r.points[:len(r.points)-1]
+	}
+	return r
+}
+
+func (r result) says(code string) bool {
+	return slices.ContainsFunc(r.messages, func(m types.MessageData) bool { return aws.ToString(m.Code) == code })
+}
+
+// fault says why a result cannot be trusted: a *finding, or a *backends.Error. Messages are not
+// documented, so any but the harmless one counts.
+func (r result) fault(subject fmt.Stringer, harmless string) error {
+	const fix = "narrow the query; if this persists, check the health of CloudWatch"
+	switch r.status {
+	case types.StatusCodeForbidden:
+		return backends.Errorf(backends.BackendDenied, "accountId works only from a monitoring account that it is linked to; otherwise use a backend with roleArn",
+			"CloudWatch answered Forbidden for %s", subject)
+	case types.StatusCodeInternalError:
+		return backends.Errorf(backends.BackendUnavailable, "wait, or check the health of CloudWatch", "CloudWatch answered InternalError for %s", subject)
+	}
+	for _, m := range r.messages {
+		switch code, text := trim(aws.ToString(m.Code)), trim(aws.ToString(m.Value)); {
+		case code == harmless && code != "":
+		case code == multipleUnits:
+			return found(backends.OtherUnit, "set unit to the one to read", "%s is published in several units (%s)", subject, cmp.Or(namedUnits(text), text))
+		default:
+			return found(backends.Incomplete, fix, "CloudWatch reports %s (%s) for %s", code, text, subject)
+		}
+	}
+	// An expression that dropped a point, in whichever period, is PartialData for that alone.
+	if r.status != types.StatusCodeComplete && (r.status != types.StatusCodePartialData || !r.says(arithmeticError)) {
+		return found(backends.Incomplete, fix, "CloudWatch answered %s for %s", cmp.Or(trim(string(r.status)), "no status"), subject)
+	}
+	return nil
+}
+
+// entry is the metric as a query of a call.
+func (m metric) entry(id string) types.MetricDataQuery {
+	return types.MetricDataQuery{Id: &id, AccountId: optional(m.account), MetricStat: &types.MetricStat{
+		Metric: &types.Metric{Namespace: &m.namespace, MetricName: &m.name, Dimensions: m.wireDimensions()},
+		Period: seconds(m.period), Stat: &m.stat, Unit: types.StandardUnit(m.unit),
+	}}
+}
+
+func (m metric) wireDimensions() []types.Dimension {
+	dimensions := make([]types.Dimension, len(m.dimensions))
+	for i := range m.dimensions {
+		dimensions[i] = types.Dimension{Name: &m.dimensions[i].Name, Value: &m.dimensions[i].Value}
+	}
+	return dimensions
+}
+
+func seconds(d time.Duration) *int32 { return new(int32(d / time.Second)) }
+
+// dataCall is one GetMetricData call, whose queries have one period.
+type dataCall struct {
+	region  string
+	period  time.Duration
+	window  window
+	entries []types.MetricDataQuery
+}
+
+// getData returns the results by id, with their pages joined. Each metric has exactly one.
+func (c *client) getData(ctx context.Context, d dataCall) (map[string][]*result, error) {
+	in := &sdk.GetMetricDataInput{StartTime: &d.window.start, EndTime: &d.window.end, MetricDataQueries: d.entries}
+	all, metrics := newPages(d), 0
+	for _, entry := range d.entries {
+		if entry.MetricStat != nil {
+			metrics++
+		}
+	}
+	for page := range maxPages {
+		out, err := call(ctx, c, quota{"GetMetricData", d.region}, (*sdk.Client).GetMetricData, in)
+		if err != nil {
+			return nil, err
+		}
+		if page == 0 {
+			c.bill(metrics)
+		}
+		if err := all.add(out); err != nil {
+			return nil, err
+		}
+		if in.NextToken = out.NextToken; aws.ToString(in.NextToken) == "" {
+			return all.finish(), nil
+		}
+	}
+	return nil, errTooLarge(fmt.Sprintf("%d pages", maxPages))
+}
+
+// pages joins the pages of a reply.
+type pages struct {
+	dataCall
+	results map[string][]*result
+	// several has the ids of expressions, which may give any number of series.
+	several map[string]bool
+	// open has the series that the next page may continue, by id and label.
+	open           map[[2]string][]*result
+	messages       []types.MessageData
+	series, points int
+}
+
+func newPages(d dataCall) *pages {
+	p := &pages{dataCall: d, results: make(map[string][]*result, len(d.entries)), several: map[string]bool{}, open: map[[2]string][]*result{}}
+	for _, entry := range d.entries {
+		if entry.MetricStat == nil {
+			p.several[*entry.Id] = true
+		}
+	}
+	return p
+}
+
+func (p *pages) add(out *sdk.GetMetricDataOutput) error {
+	for _, m := range out.Messages {
+		// A call is shared, so its text might name a neighbour's metric.
+		p.messages = append(p.messages, types.MessageData{Code: m.Code, Value: new("a message about the whole call")})
+	}
+	continued := map[[2]string][]*result{}
+	for _, part := range out.MetricDataResults {
+		key := [2]string{aws.ToString(part.Id), aws.ToString(part.Label)}
+		r := p.resultFor(key)
+		switch p.points += len(part.Values); {
+		case len(part.Values) != len(part.Timestamps):
+			return backends.Errorf(backends.BackendUnavailable, fixPath, "CloudWatch's reply has values without times")
+		case p.series > backends.MaxSeries:
+			return errTooLarge(fmt.Sprintf("%d series", backends.MaxSeries))
+		case p.points > maxPoints:
+			return errTooLarge(fmt.Sprintf("%d datapoints", maxPoints))
+		}
+		if r.status == "" || r.status == types.StatusCodePartialData || part.StatusCode != types.StatusCodeComplete {
+			r.status = part.StatusCode
+		}
+		r.messages, r.points = append(r.messages, part.Messages...), slices.Grow(r.points, len(part.Values))
+		for i, start := range part.Timestamps {
+			r.points = append(r.points, point{start.Add(p.period).Unix(), part.Values[i]})
+		}
+		if p.several[key[0]] && part.StatusCode == types.StatusCodePartialData {
+			continued[key] = append(continued[key], r)
+		}
+	}
+	for key, results := range continued {
+		p.open[key] = append(results, p.open[key]...)
+	}
+	return nil
+}
+
+// resultFor returns the series that a part of a page continues, or else a new one.
+func (p *pages) resultFor(key [2]string) *result {
+	id := key[0]
+	if known := p.results[id]; !p.several[id] && len(known) > 0 {
+		return known[0]
+	}
+	if open := p.open[key]; len(open) > 0 {
+		p.open[key] = open[1:]
+		return open[0]
+	}
+	p.series++
+	r := &result{label: key[1]}
+	p.results[id] = append(p.results[id], r)
+	return r
+}
+
+func (p *pages) finish() map[string][]*result {
+	for _, entry := range p.entries {
+		id := *entry.Id
+		switch {
+		case len(p.results[id]) > 0:
+		case p.several[id]:
+			// A search that finds nothing may have no result at all.
+			p.results[id] = []*result{{status: types.StatusCodeComplete}}
+		default:
+			p.results[id] = []*result{{status: "no result"}}
+		}
+		for _, r := range p.results[id] {
+			slices.SortFunc(r.points, func(a, b point) int { return cmp.Compare(b.end, a.end) })
+			r.messages = append(r.messages, p.messages...)
+			*r = r.within(p.window)
+		}
+	}
+	return p.results
+}

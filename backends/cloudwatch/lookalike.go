@@ -1,0 +1,224 @@
+package cloudwatch
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+const maxSuggestions = 3
+
+// lookalike explains a metric that has had no datapoint in two weeks, by what exists instead.
+func (b *backend) lookalike(ctx context.Context, m metric, allowed confinement) (*finding, error) {
+	m.stat, m.unit, m.period = "", "", 0
+	return b.lookalikes.get(ctx, m.key()+allowed.key(), func(ctx context.Context) (*finding, error) {
+		s := survey{wanted: m}
+		// Nothing outside a team's confinement gets any further than this.
+		gather := func(filter listFilter) (bool, error) {
+			all, err := b.list(ctx, m, filter)
+			for _, other := range all.metrics {
+				if _, outside := allowed.broken(other.dimensions); !outside {
+					s.known = append(s.known, other)
+				}
+			}
+			return all.truncated, err
+		}
+		if err := s.run(gather); err != nil {
+			return nil, err
+		}
+		return s.conclude(), nil
+	})
+}
+
+// survey compares a metric with those that exist.
+type survey struct {
+	wanted metric
+	known  []listed
+}
+
+// run asks the broad questions first, since hundreds of metrics can share their answers.
+func (s *survey) run(gather func(listFilter) (truncated bool, err error)) error {
+	m := s.wanted
+	truncated, err := gather(listFilter{name: m.name})
+	if err == nil && truncated {
+		names := make(backends.Labels, len(m.dimensions))
+		for i, d := range m.dimensions {
+			names[i].Name = d.Name
+		}
+		if _, err = gather(listFilter{m.namespace, m.name, names}); err == nil {
+			_, err = gather(listFilter{name: m.name, dimensions: m.dimensions})
+		}
+	}
+	if err != nil || slices.ContainsFunc(s.known, s.namesake) {
+		return err
+	}
+	before := len(s.known)
+	if truncated, err = gather(listFilter{namespace: m.namespace}); err == nil && (truncated || len(s.known) == before) {
+		_, err = gather(listFilter{dimensions: m.dimensions})
+	}
+	return err
+}
+
+func (s *survey) namesake(other listed) bool {
+	return other.namespace == s.wanted.namespace && other.name == s.wanted.name
+}
+
+func (s *survey) where(keep func(listed) bool) []listed {
+	return slices.DeleteFunc(slices.Clone(s.known), func(other listed) bool { return !keep(other) })
+}
+
+// conclude calls something a mistake only on evidence: many metrics do not exist until their first
+// error or message, and names such as Errors are used in many namespaces.
+func (s *survey) conclude() *finding {
+	m := s.wanted
+	const fixDimensions = "set dimensions to exactly one published set"
+	namesakes := s.where(s.namesake)
+	if slices.ContainsFunc(namesakes, func(other listed) bool { return slices.Equal(other.dimensions, m.dimensions) }) {
+		return found(backends.Absent, "wait for its first period to settle", "%s is listed, but has no settled datapoint", m)
+	}
+	if others := s.where(func(other listed) bool {
+		return strings.EqualFold(other.namespace, m.namespace) && strings.EqualFold(other.name, m.name) && equalFold(other.dimensions, m.dimensions)
+	}); len(others) > 0 {
+		cause := backends.OtherName
+		if s.namesake(others[0]) {
+			cause = backends.OtherDimensions
+		}
+		return found(cause, "correct the letter case, which matters to CloudWatch", "%s does not exist, but %s does", m, s.nearest(others, listed.String))
+	}
+	if others := s.where(s.elsewhere); len(others) > 0 {
+		return found(backends.OtherName, "correct namespace", "%s does not exist, but %s does", m, s.nearest(others, listed.String))
+	}
+	alike := s.where(func(other listed) bool { return s.namesake(other) && sameNames(other.dimensions, m.dimensions) })
+	wider := s.where(func(other listed) bool {
+		return s.namesake(other) && shared(other.dimensions, m.dimensions) == len(m.dimensions)
+	})
+	dimensions := func(other listed) string { return other.dimensions.String() }
+	switch {
+	case len(namesakes) > 0 && (len(alike) == 0 || len(wider) > 0):
+		return found(backends.OtherDimensions, fixDimensions, "%s does not exist: it is published with the dimensions %s", m, s.nearest(oneOfEachSchema(s.rank(namesakes)), dimensions))
+	case len(namesakes) > 0:
+		why := found(backends.OtherDimensions, "correct the values of dimensions or the HPA's selector; if it appears only when there is work, use onEmpty: zero with a zeroIf",
+			"%s does not exist: the nearest that do are %s", m, s.nearest(alike, dimensions))
+		why.idle = true
+		return why
+	}
+	return s.unknownName()
+}
+
+// elsewhere reports whether a metric is most likely the wanted one, in another namespace.
+func (s *survey) elsewhere(other listed) bool {
+	m := s.wanted
+	if other.namespace == m.namespace || !strings.EqualFold(other.name, m.name) {
+		return false
+	}
+	return (len(m.dimensions) > 0 && shared(other.dimensions, m.dimensions) == len(m.dimensions)) ||
+		!slices.ContainsFunc(s.known, func(other listed) bool { return other.namespace == m.namespace })
+}
+
+// unknownName explains a name that its namespace does not have.
+func (s *survey) unknownName() *finding {
+	const fix = "check namespace and metricName, the region and account, and the publisher"
+	m := s.wanted
+	var names, namespaces []string
+	for _, other := range s.known {
+		if other.namespace == m.namespace {
+			names = append(names, other.name)
+		} else {
+			namespaces = append(namespaces, other.namespace)
+		}
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, m.name) }); i >= 0 {
+		return found(backends.OtherName, "correct the letter case, which matters to CloudWatch", "%s does not exist, but the name %s does", m, names[i])
+	}
+	hint := ""
+	if near := backends.Nearest(m.name, names, maxSuggestions); len(near) > 0 {
+		hint = " (similar names: " + strings.Join(near, ", ") + ")"
+	} else if near := backends.Nearest(m.namespace, namespaces, maxSuggestions); len(names) == 0 && len(near) > 0 {
+		hint = " (similar namespaces: " + strings.Join(near, ", ") + ")"
+	}
+	return found(backends.Absent, fix, "%s has had no datapoint in two weeks, and no metric of that name was found in the namespace%s", m, hint)
+}
+
+// rank puts the metrics most like the wanted one first, whatever their order was.
+func (s *survey) rank(others []listed) []listed {
+	type scored struct {
+		listed
+		shared, distance, common int
+		text                     string
+	}
+	wanted := s.wanted.dimensions
+	scores := make([]scored, len(others))
+	for i, other := range others {
+		scores[i] = scored{listed: other, shared: shared(other.dimensions, wanted), text: other.String()}
+		scores[i].distance = max(len(other.dimensions)-len(wanted), len(wanted)-len(other.dimensions))
+		for _, d := range wanted {
+			scores[i].common += len(backends.Nearest(d.Value, []string{other.dimensions.Get(d.Name)}, 1))
+		}
+	}
+	slices.SortFunc(scores, func(a, b scored) int {
+		return cmp.Or(b.shared-a.shared, b.common-a.common, a.distance-b.distance, strings.Compare(a.text, b.text))
+	})
+	var ranked []listed
+	for _, score := range slices.CompactFunc(scores, func(a, b scored) bool { return a.text == b.text }) {
+		ranked = append(ranked, score.listed)
+	}
+	return ranked
+}
+
+// nearest words the metrics most like the wanted one, as many as fit a message.
+func (s *survey) nearest(others []listed, word func(listed) string) string {
+	const room = 240
+	others = s.rank(others)
+	text := word(others[0])
+	for _, other := range others[1:min(len(others), maxSuggestions)] {
+		if longer := text + " or " + word(other); len(longer) <= room {
+			text = longer
+		}
+	}
+	return text
+}
+
+func (l listed) String() string { return l.namespace + " " + l.name + l.dimensions.String() }
+
+func oneOfEachSchema(ranked []listed) (firsts []listed) {
+	for _, other := range ranked {
+		if !slices.ContainsFunc(firsts, func(first listed) bool { return sameNames(first.dimensions, other.dimensions) }) {
+			firsts = append(firsts, other)
+		}
+	}
+	return firsts
+}
+
+// shared counts the wanted dimensions that others has with the same value.
+func shared(others, wanted backends.Labels) (n int) {
+	for _, d := range wanted {
+		if others.Get(d.Name) == d.Value {
+			n++
+		}
+	}
+	return n
+}
+
+func sameNames(a, b backends.Labels) bool {
+	return slices.EqualFunc(a, b, func(a, b backends.Label) bool { return a.Name == b.Name })
+}
+
+// equalFold cannot compare in order, which letter case changes.
+func equalFold(a, b backends.Labels) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(x backends.Label) bool {
+		return !slices.ContainsFunc(b, func(y backends.Label) bool {
+			return strings.EqualFold(x.Name, y.Name) && strings.EqualFold(x.Value, y.Value)
+		})
+	})
+}
+
+func dimensionNames(dimensions backends.Labels) string {
+	names := make([]string, len(dimensions))
+	for i, d := range dimensions {
+		names[i] = d.Name
+	}
+	return "{" + strings.Join(names, ", ") + "}"
+}

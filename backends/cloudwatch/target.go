@@ -1,0 +1,88 @@
+package cloudwatch
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+var (
+	searchSchema = regexp.MustCompile(`^'\s*\{([^{}]+)\}`)
+	searchName   = regexp.MustCompile(`\bMetricName\s*=\s*"([^"\\]+)"`)
+	searchChoice = regexp.MustCompile(`\b(OR|NOT)\b`)
+)
+
+// targets returns what a SEARCH or Metrics Insights query looks for, as far as it says plainly: a
+// namespace, a name and, with a schema, dimension names. Without one, dimensions is nil.
+func (e *expression) targets() (targets []metric) {
+	ts := lex(e.text)
+	if from := ts.index("FROM"); e.insights && ts.is(2, "(") && ts.is(4, ")", "FROM") && from+1 < len(ts) {
+		if !ts.is(from+1, "SCHEMA", "(") {
+			return []metric{{namespace: unquote(ts[from+1].text), name: unquote(ts[3].text)}}
+		}
+		return []metric{schemaTarget(e.text[ts[from+2].at+1:ts[ts.closing(from+2)].at], unquote(ts[3].text))}
+	}
+	for i, t := range ts {
+		if !ts.is(i-2, "SEARCH", "(") || searchChoice.MatchString(t.text) {
+			continue
+		}
+		if schema, name := searchSchema.FindStringSubmatch(t.text), searchName.FindStringSubmatch(t.text); schema != nil && name != nil {
+			targets = append(targets, schemaTarget(schema[1], name[1]))
+		}
+	}
+	return targets
+}
+
+func schemaTarget(schema, name string) metric {
+	parts := strings.Split(schema, ",")
+	target := metric{namespace: unquote(parts[0]), name: name, dimensions: backends.Labels{}}
+	for _, part := range parts[1:] {
+		target.dimensions = append(target.dimensions, backends.Label{Name: unquote(part)})
+	}
+	target.dimensions = target.dimensions.Sorted()
+	return target
+}
+
+func unquote(text string) string { return strings.Trim(strings.TrimSpace(text), `"`) }
+
+// explainTarget returns the mistake in what an empty search looks for, or nil if it shows none.
+func (f *fetch) explainTarget(ctx context.Context, target metric) *finding {
+	named, err := f.list(ctx, target, listFilter{name: target.name})
+	if err == nil && named.truncated {
+		named, err = f.list(ctx, target, listFilter{namespace: target.namespace, name: target.name, dimensions: target.dimensions})
+	}
+	if err != nil {
+		return undiagnosed("the expression has no datapoint", err)
+	}
+	var schemas, namespaces []string
+	for _, other := range named.metrics {
+		switch {
+		case other.namespace != target.namespace:
+			if len(backends.Nearest(target.namespace, []string{other.namespace}, 1)) > 0 {
+				namespaces = append(namespaces, other.namespace)
+			}
+		case target.dimensions == nil || sameNames(other.dimensions, target.dimensions):
+			return nil
+		default:
+			schemas = append(schemas, dimensionNames(other.dimensions))
+		}
+	}
+	switch {
+	case len(schemas) > 0 && !named.truncated:
+		return found(backends.OtherDimensions, "give the schema exactly the dimensions of one of them", "%s %s is not published with the dimensions %s, but with %s",
+			target.namespace, target.name, dimensionNames(target.dimensions), firstFew(schemas))
+	case len(namespaces) > 0:
+		return found(backends.OtherName, "correct the namespace", "%s is not published in %s, but in %s", target.name, target.namespace, firstFew(namespaces))
+	}
+	return nil
+}
+
+// firstFew words a few of some texts, whatever their order.
+func firstFew(texts []string) string {
+	slices.Sort(texts)
+	texts = slices.Compact(texts)
+	return strings.Join(texts[:min(maxSuggestions, len(texts))], " or ")
+}
