@@ -170,7 +170,9 @@ func (p *plan) stopped(cause backends.Cause, s *source, last time.Time) *backend
 
 func tooFewSamples(s *source) *backends.Finding {
 	needs := "a sample"
-	if slopeFunction(s.function) != "" {
+	if slope := slopeFunction(s.function); slope == "deriv" {
+		needs = "two samples (not histograms)"
+	} else if slope != "" {
 		needs = "two samples"
 	}
 	return &backends.Finding{

@@ -2,6 +2,7 @@ package prometheus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -146,7 +147,9 @@ func (d *diagnoser) diagnose(ctx context.Context, p *plan, s *source) diagnosis 
 	case result.finding != nil && !result.finding.Cause.MayBeIdle():
 		life = mistakeLife
 	}
-	d.cases.put(key, result, life)
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		d.cases.put(key, result, life)
+	}
 	return result
 }
 

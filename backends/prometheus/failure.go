@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -72,6 +73,9 @@ func (c *client) networkCause(err error) string {
 			return "no such host"
 		}
 		return "the DNS lookup failed"
+	}
+	if file, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Sprintf("cannot read %s: %v", file.Path, file.Err)
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):

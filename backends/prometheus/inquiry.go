@@ -125,13 +125,25 @@ func (in *inquiry) unknownMetric(ctx context.Context) (*backends.Finding, error)
 			Fix:   "write the name in that letter case",
 		}, nil
 	}
-	known := in.metricNames(ctx, in.plan.template.team(), func() ([]string, error) {
+	return in.absent(": there is no metric of that name"+nearest(name, in.candidates(ctx, name)), fix), nil
+}
+
+// candidates lists the metrics that name may be a slip for, or none if that fails.
+func (in *inquiry) candidates(ctx context.Context, name string) []string {
+	if in.byQuery && len(in.fence) == 0 {
+		// A query for every name would read every series. One slip leaves half of a name whole.
+		letters := []rune(name)
+		head, tail := string(letters[:(len(letters)+1)/2]), string(letters[len(letters)/2:])
+		half := &labels.Matcher{Type: labels.MatchRegexp, Name: nameLabel, Value: regexp.QuoteMeta(head) + ".*|.*" + regexp.QuoteMeta(tail)}
+		names, _ := in.groups(ctx, nameLabel, in.fenced([]*labels.Matcher{half}))
+		return names
+	}
+	return in.metricNames(ctx, in.plan.template.team(), func() ([]string, error) {
 		if len(in.fence) > 0 {
 			return in.groups(ctx, nameLabel, in.fenced(nil))
 		}
 		return in.index().MetricNames(ctx, "", in.since())
 	})
-	return in.absent(": there is no metric of that name"+nearest(name, known), fix), nil
 }
 
 func (in *inquiry) unknownLabel(ctx context.Context, metric, required []*labels.Matcher) (*backends.Finding, error) {
@@ -143,7 +155,8 @@ func (in *inquiry) unknownLabel(ctx context.Context, metric, required []*labels.
 		return nil, err
 	}
 	for _, m := range required {
-		if slices.Contains(names, m.Name) {
+		// error_type!="" is how one selects by a label that only failures have.
+		if slices.Contains(names, m.Name) || (wantsAnyValue(m) && nearest(m.Name, names) == "") {
 			continue
 		}
 		// A query lists the names of a few series only, so make sure.
@@ -170,7 +183,7 @@ func (in *inquiry) unknownLabel(ctx context.Context, metric, required []*labels.
 // an idle error counter looks too, so it is no mistake, and a failure only costs the detail.
 func (in *inquiry) unmatchedValue(ctx context.Context, applied, required []*labels.Matcher) *backends.Finding {
 	const fix = "check the matchers' values"
-	// The namespace comes first, so that no suggestion comes from another.
+	// The namespace comes first, so that nothing is learned of another.
 	own := slices.DeleteFunc(slices.Clone(required), func(m *labels.Matcher) bool { return !in.plan.holdsNamespace(m) })
 	for _, m := range withMatchers(own, required...) {
 		values, err := in.values(ctx, m.Name, applied)
@@ -180,6 +193,11 @@ func (in *inquiry) unmatchedValue(ctx context.Context, applied, required []*labe
 		if !matches(m, values...) {
 			detail := ": no series has " + backends.Clip(m.String(), 100)
 			if m.Type == labels.MatchEqual && !slices.Contains(own, m) {
+				// A suggestion must fit all the other matchers.
+				others := slices.DeleteFunc(slices.Clone(in.selector.LabelMatchers), func(other *labels.Matcher) bool { return other == m })
+				if len(others) > len(applied) {
+					values, _ = in.values(ctx, m.Name, others)
+				}
 				detail += nearest(m.Value, values)
 			}
 			return in.absent(detail, fix)

@@ -148,7 +148,8 @@ func (p *plan) probeNewest(s *source, selector *parser.VectorSelector) {
 	if metricName(selector) == "" {
 		return // timestamp() drops the name, and fails if that leaves two series alike
 	}
-	times := call("timestamp", selector)
+	// VictoriaMetrics' timestamp() looks past a stale marker, but its selectors do not.
+	times := chain(parser.LAND, call("timestamp", selector), selector)
 	if p.maxAge > serverLookback {
 		times = timesWithin(times, selector, p.maxAge)
 	}

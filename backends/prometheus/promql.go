@@ -57,6 +57,11 @@ func isRegexp(m *labels.Matcher) bool {
 	return m.Type == labels.MatchRegexp || m.Type == labels.MatchNotRegexp
 }
 
+// wantsAnyValue reports whether m asks only that a series has the label.
+func wantsAnyValue(m *labels.Matcher) bool {
+	return (m.Type == labels.MatchRegexp && m.Value == ".+") || (m.Type == labels.MatchNotEqual && m.Value == "")
+}
+
 func sameMatcher(a, b *labels.Matcher) bool {
 	return a.Type == b.Type && a.Name == b.Name && a.Value == b.Value
 }

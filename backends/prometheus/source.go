@@ -69,10 +69,9 @@ func implies(narrow []*labels.Matcher, wide *labels.Matcher) bool {
 	if wide.Type == labels.MatchRegexp && wide.Value == ".*" {
 		return true
 	}
-	anyValue := (wide.Type == labels.MatchRegexp && wide.Value == ".+") || (wide.Type == labels.MatchNotEqual && wide.Value == "")
 	return slices.ContainsFunc(narrow, func(m *labels.Matcher) bool {
 		return m.Name == wide.Name &&
-			(sameMatcher(m, wide) || (m.Type == labels.MatchEqual && matches(wide, m.Value)) || (anyValue && !matches(m, "")))
+			(sameMatcher(m, wide) || (m.Type == labels.MatchEqual && matches(wide, m.Value)) || (wantsAnyValue(wide) && !matches(m, "")))
 	})
 }
 

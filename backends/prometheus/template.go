@@ -91,12 +91,12 @@ func Compile(spec Spec, zeroIf string, opts backends.Options) (backends.Template
 // Traits implements backends.Template.
 func (t *template) Traits() backends.Traits { return t.traits }
 
-// team is the namespace whose people wrote the template, or "" for the administrator.
+// team identifies whoever wrote the template and what they may see. It is "" for the administrator.
 func (t *template) team() string {
 	if t.tenant == nil {
 		return ""
 	}
-	return t.tenant.Namespace
+	return t.tenant.Label + "=" + t.tenant.Namespace
 }
 
 // fence is the matcher forced on every selector, or nil.

@@ -1,0 +1,133 @@
+package prometheus_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/plumbline/plumbline/test/integration/prometheus/scenario"
+	"github.com/plumbline/plumbline/test/promtest"
+)
+
+var idleErrors = scenario.Case{Query: `sum(rate(requests_total{code="500"}[5m]))`, ZeroIf: `requests_total`}
+
+// denyingDiagnosis refuses every call but a fetch's own, while denied is true.
+func denyingDiagnosis(prom http.Handler, denied *atomic.Bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if denied.Load() && !strings.Contains(r.FormValue("query"), "vector(time())") {
+			http.Error(w, "not allowed", http.StatusUnauthorized)
+			return
+		}
+		prom.ServeHTTP(w, r)
+	}
+}
+
+func TestDiagnosisOverTime(t *testing.T) {
+	withServer(t, "an idle metric is zero at every poll, for little more than a call each", func(t *testing.T, prom *promtest.Server) {
+		prom.SetCounter(`requests_total{code="200"}`, 8)
+		backend := connect(t, prom)
+		const polls = 120
+		for range polls {
+			expect(t, idleErrors, backend, "0", "")
+			time.Sleep(15 * time.Second)
+		}
+		if prom.Calls() > polls*11/10 {
+			t.Errorf("%d polls took %d calls", polls, prom.Calls())
+		}
+	})
+
+	withServer(t, "errors fade to zero without a gap once their pod is replaced", func(t *testing.T, prom *promtest.Server) {
+		prom.SetCounter(`requests_total{code="200"}`, 8)
+		prom.SetCounter(`requests_total{code="500"}`, 2)
+		backend := connect(t, prom)
+		time.Sleep(5 * time.Second)
+		prom.MarkStale(`requests_total{code="500"}`, 0)
+		for range 60 {
+			if got := idleErrors.Ask(t, backend); got.Time.IsZero() {
+				t.Fatalf("at %v: %s", prom.Now(), got.Said)
+			}
+			time.Sleep(7 * time.Second)
+		}
+		expect(t, idleErrors, backend, "0", "")
+	})
+
+	withServer(t, "a stopped gauge has one message for as long as it is stale", func(t *testing.T, prom *promtest.Server) {
+		prom.Gauge(`x`, 5, promtest.Span{To: 130 * time.Second})
+		backend := connect(t, prom)
+		first := expect(t, gauge, backend, "Stale", "1999-12-31T23:57:50Z")
+		for range 30 {
+			time.Sleep(time.Minute)
+			expect(t, gauge, backend, "Stale", first.Said)
+		}
+	})
+
+	withServer(t, "a failed diagnosis names its cause, and is no zero until one succeeds", func(t *testing.T, prom *promtest.Server) {
+		prom.SetCounter(`requests_total{code="200"}`, 8)
+		var denied atomic.Bool
+		denied.Store(true)
+		backend := connect(t, denyingDiagnosis(prom, &denied))
+		expect(t, idleErrors, backend, "NoData", "401 Unauthorized: not allowed")
+		denied.Store(false)
+		time.Sleep(time.Minute)
+		expect(t, idleErrors, backend, "0", "")
+		// From here on, the earlier diagnosis stands in.
+		denied.Store(true)
+		for range 30 {
+			time.Sleep(time.Minute)
+			expect(t, idleErrors, backend, "0", "")
+		}
+	})
+
+	withServer(t, "what was found is forgotten once the metric appears", func(t *testing.T, prom *promtest.Server) {
+		backend := connect(t, prom)
+		expect(t, gauge, backend, "NoData", "no metric of that name")
+		prom.Write(`x`, promtest.Sample{Value: 5})
+		expect(t, gauge, backend, "5", "")
+		time.Sleep(6 * time.Minute)
+		expect(t, gauge, backend, "Stale", "last seen")
+	})
+
+	withServer(t, "a team's flood of empty results is limited, and costs nobody else", func(t *testing.T, prom *promtest.Server) {
+		backend := connect(t, prom)
+		for i := range 50 {
+			expect(t, scenario.Case{Query: fmt.Sprint("missing_", i), Team: true}, backend, "NoData", "no metric of that name")
+		}
+		before, late := prom.Calls(), scenario.Case{Query: "late", Team: true}
+		expect(t, late, backend, "NoData", "too many")
+		if n := prom.Calls() - before; n != 1 {
+			t.Errorf("past the limit, a fetch took %d calls", n)
+		}
+		expect(t, gauge, backend, "NoData", "no metric of that name")
+		time.Sleep(time.Second)
+		expect(t, late, backend, "NoData", "no metric of that name")
+	})
+}
+
+func TestEveryCallOfATeamIsFenced(t *testing.T) {
+	for _, c := range scenario.All() {
+		if !c.Team {
+			continue
+		}
+		withServer(t, c.Name, func(t *testing.T, prom *promtest.Server) {
+			load(prom, c.Data)
+			seen := &recorder{next: prom}
+			c.Ask(t, connect(t, seen))
+			for _, request := range seen.requests {
+				e, err := parser.NewParser(parser.Options{}).ParseExpr(request.Form.Get("query"))
+				if err != nil {
+					t.Fatalf("%s is no query: %v", request.URL, err)
+				}
+				for _, matchers := range parser.ExtractSelectors(e) {
+					if !strings.Contains(fmt.Sprint(matchers), `namespace="shop"`) {
+						t.Errorf("%v in %s is not fenced", matchers, e)
+					}
+				}
+			}
+		})
+	}
+}
