@@ -19,6 +19,7 @@ import (
 type sources struct {
 	path            string
 	watchConfigMaps bool
+	imports         imports
 }
 
 // addFlags adds the flags of the sources that need no cluster.
@@ -30,10 +31,17 @@ func (s *sources) addFlags(flags *pflag.FlagSet) {
 func (s *sources) addClusterFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.watchConfigMaps, "watch-configmaps", false,
 		"Serve the metrics in ConfigMaps labelled "+config.TeamLabel+"=true, each to its own namespace.")
+	s.imports.addFlags(flags)
 }
 
-// load reads the file once.
+// load reads the file once. The source is nil if the other sources need no file, and none is given.
 func (s *sources) load() (*config.Store, *file.Source, error) {
+	if err := s.imports.validate(); err != nil {
+		return nil, nil, err
+	}
+	if s.path == "" && s.imports.standAlone() {
+		return config.NewStore(), nil, nil
+	}
 	if s.path == "" {
 		return nil, nil, errors.New("--config is required")
 	}
@@ -52,7 +60,9 @@ func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store,
 	for _, problem := range store.Catalog().Problems() {
 		klog.ErrorS(nil, "Faulty configuration", "source", problem.Source, "metric", problem.Metric, "problem", problem.Message)
 	}
-	go source.Watch(ctx)
+	if source != nil {
+		go source.Watch(ctx)
+	}
 
 	if s.watchConfigMaps {
 		if kube == nil {
@@ -64,5 +74,5 @@ func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store,
 		}
 		go teams.New(client, store).Run(ctx)
 	}
-	return store, nil
+	return store, s.imports.follow(ctx, kube, store)
 }

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/annotations"
+	"github.com/plumbline/plumbline/config/externalmetrics"
+)
+
+// imports are the flags of the sources that read other adapters' objects from a cluster.
+type imports struct {
+	flags *pflag.FlagSet
+
+	watchExternalMetrics bool
+	allowedRoles         []string
+
+	watchAnnotations bool
+	annotations      annotations.Options
+}
+
+// retiredFlag is one of kube-metrics-adapter's that has no counterpart.
+type retiredFlag struct {
+	name string
+	// harmless is the value of a switch that asks for nothing. It is empty for a flag with an argument.
+	harmless string
+	// refusal is empty for a flag that is accepted and ignored.
+	refusal string
+}
+
+const (
+	noCollector = "of kube-metrics-adapter's collectors only prometheus is served; rewrite those metrics as queries, and remove the flag"
+	useAPIs     = "choose the metrics APIs with --apis"
+)
+
+var retiredFlags = []retiredFlag{
+	{name: "resource-update-interval"},
+	{name: "metrics-ttl"},
+	{name: "garbage-collector-interval"},
+	{name: "metrics-address"},
+	{name: "kube-client-qps"},
+	{name: "kube-client-burst"},
+	{name: "disregard-incompatible-hpas", harmless: "true"},
+	{"enable-custom-metrics-api", "true", useAPIs},
+	{"enable-external-metrics-api", "true", useAPIs},
+	{"skipper-ingress-metrics", "false", noCollector},
+	{"skipper-routegroup-metrics", "false", noCollector},
+	{"external-rps-metrics", "false", noCollector},
+	{"aws-external-metrics", "false", noCollector},
+	{"scaling-schedule", "false", noCollector},
+	{"skipper-backends-annotation", "", noCollector},
+	{"external-rps-metric-name", "", noCollector},
+	{"aws-region", "", noCollector},
+	{"influxdb-address", "", noCollector},
+	{"influxdb-token", "", noCollector},
+	{"influxdb-org", "", noCollector},
+	{"zmon-kariosdb-endpoint", "", noCollector},
+	{"nakadi-endpoint", "", noCollector},
+}
+
+func (i *imports) addFlags(flags *pflag.FlagSet) {
+	i.flags = flags
+	flags.BoolVar(&i.watchExternalMetrics, "watch-externalmetrics", false,
+		"Serve k8s-cloudwatch-adapter's ExternalMetric objects, each to its own namespace. Needs no --config.")
+	flags.StringSliceVar(&i.allowedRoles, "externalmetrics-allowed-roles", nil,
+		"IAM roles that an ExternalMetric's roleArn may name, as patterns with * and <<namespace>>. None unless set.")
+	flags.BoolVar(&i.watchAnnotations, "watch-hpa-annotations", false,
+		"Serve the Prometheus queries in kube-metrics-adapter's HPA annotations. Needs --prometheus-server or --config.")
+	addServerFlags(flags, &i.annotations.Servers)
+	flags.DurationVar(&i.annotations.Interval, "default-collection-interval", 0,
+		"How long to cache an annotation's query that has no interval. The backend's cacheFor unless set.")
+	for _, retired := range retiredFlags {
+		if retired.harmless == "" {
+			flags.String(retired.name, "", "")
+		} else {
+			flags.Bool(retired.name, retired.harmless == "true", "")
+		}
+		hide(flags.Lookup(retired.name))
+	}
+}
+
+// addServerFlags adds kube-metrics-adapter's flags for Prometheus.
+func addServerFlags(flags *pflag.FlagSet, s *annotations.Servers) {
+	flags.StringVar(&s.URL, "prometheus-server", "", "URL of the Prometheus that answers the queries in HPA annotations.")
+	flags.StringVar(&s.TokenFile, "prometheus-server-token-file", "", "File with the bearer token for --prometheus-server.")
+	flags.StringToStringVar(&s.Additional, "additional-prometheus-server", nil, "Another server that an HPA's annotation may choose, as ALIAS=URL.")
+	flags.StringToStringVar(&s.AdditionalTokenFiles, "additional-prometheus-server-token-file", nil, "File with the bearer token for such a server, as ALIAS=PATH.")
+}
+
+// standAlone reports whether these sources bring their own backend, and so need no file.
+func (i *imports) standAlone() bool {
+	return i.watchExternalMetrics || i.watchAnnotations && (i.annotations.URL != "" || len(i.annotations.Additional) > 0)
+}
+
+// validate refuses flags that would be without effect. Its errors repeat no value, which may be a token.
+func (i *imports) validate() error {
+	if i.flags == nil {
+		return nil
+	}
+	for _, retired := range retiredFlags {
+		switch flag := i.flags.Lookup(retired.name); {
+		case !flag.Changed:
+		case retired.refusal == "":
+			klog.InfoS("Ignoring a flag of kube-metrics-adapter", "flag", "--"+retired.name)
+		case flag.Value.String() != retired.harmless:
+			return fmt.Errorf("--%s is not supported: %s", retired.name, retired.refusal)
+		}
+	}
+	if len(i.allowedRoles) > 0 && !i.watchExternalMetrics {
+		return errors.New("--externalmetrics-allowed-roles is for ExternalMetric objects; add --watch-externalmetrics")
+	}
+	for _, name := range []string{
+		"prometheus-server", "prometheus-server-token-file", "additional-prometheus-server",
+		"additional-prometheus-server-token-file", "default-collection-interval",
+	} {
+		if i.flags.Changed(name) && !i.watchAnnotations {
+			return fmt.Errorf("--%s is for the queries in HPA annotations; add --watch-hpa-annotations", name)
+		}
+	}
+	return nil
+}
+
+// follow starts the sources that the flags ask for. Without a cluster, kube is nil.
+func (i *imports) follow(ctx context.Context, kube *rest.Config, store *config.Store) error {
+	if i.watchExternalMetrics {
+		if err := i.followExternalMetrics(ctx, kube, store); err != nil {
+			return err
+		}
+	}
+	if !i.watchAnnotations {
+		return nil
+	}
+	if kube == nil {
+		return errors.New("--watch-hpa-annotations needs a cluster")
+	}
+	client, err := kubernetes.NewForConfig(kube)
+	if err != nil {
+		return fmt.Errorf("creating the Kubernetes client: %w", err)
+	}
+	return annotations.Start(ctx, store, client, i.annotations)
+}
+
+func (i *imports) followExternalMetrics(ctx context.Context, kube *rest.Config, store *config.Store) error {
+	roles, err := externalmetrics.ParseRoles(i.allowedRoles)
+	if err != nil {
+		return fmt.Errorf("--externalmetrics-allowed-roles: %w", err)
+	}
+	if kube == nil {
+		return errors.New("--watch-externalmetrics needs a cluster")
+	}
+	client, err := dynamic.NewForConfig(kube)
+	if err != nil {
+		return fmt.Errorf("creating the Kubernetes client: %w", err)
+	}
+	externalmetrics.Start(ctx, store, client, roles)
+	return nil
+}

@@ -1,0 +1,51 @@
+package follow
+
+import (
+	"slices"
+
+	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/strictyaml"
+)
+
+// Backends are those in force, each kind's default first.
+type Backends []*config.Backend
+
+// Default returns the backend of a namespace's metrics that name none, or nil. It is the first of the
+// kind. If a tenants block closes that to the namespace, it is the first whose block admits it, as for
+// a team's ConfigMap.
+func (list Backends) Default(kind, namespace string) *config.Backend {
+	closed := false
+	for _, b := range list {
+		switch {
+		case b.Kind != kind && b.Kind != "": // One too broken to have a kind may be the first.
+		case Admits(b, namespace), b.Tenants == nil && !closed:
+			return b
+		default:
+			closed = true
+		}
+	}
+	return nil
+}
+
+// Admits reports whether a backend has a tenants block that opens it to a namespace.
+func Admits(b *config.Backend, namespace string) bool {
+	return b.Tenants != nil && (slices.Contains(b.Tenants.Namespaces, namespace) || slices.Contains(b.Tenants.Namespaces, "*"))
+}
+
+func (list Backends) digest() string {
+	var facts []any
+	for _, b := range list {
+		facts = append(facts, b.Digest, b.Tenants)
+	}
+	return strictyaml.Digest(facts...)
+}
+
+// Assign gives a metric to a backend, which is nil if there is none. A namespace's users wrote the
+// metric, so a tenants block confines it as it does a team's. The backend is named, so that the metric
+// cannot land unconfined on another that a reload puts first.
+func Assign(d *config.Declaration, b *config.Backend) {
+	d.Team = b == nil || b.Tenants != nil
+	if b != nil {
+		d.Spec.Backend = b.Name
+	}
+}
