@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestCommandLine(t *testing.T) {
+	const head = "apiVersion: plumbline/v1\nbackends: [{name: prom, prometheus: {url: 'http://127.0.0.1:1'}}]\nmetrics:\n"
+	t.Chdir(t.TempDir())
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	for name, text := range map[string]string{
+		"good.yaml":     head + "  - {name: level, prometheus: {query: level}}\n",
+		"doubtful.yaml": head + "  - {name: hits, prometheus: {query: sum(hits_total) or vector(0)}, onEmpty: zero, zeroIf: always}\n",
+		"typo.yaml":     head + "  - {name: level, prometheus: {query: level}, maxage: 1m}\n",
+		"cut.yaml":      head + "  - {name: level,",
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, row := range []struct {
+		args     string
+		fails    bool
+		mentions []string
+	}{
+		{"version", false, []string{"plumbline ", " go1."}},
+		{"--help", false, []string{"check", "serve"}},
+		{"serve --help", false, []string{"--secure-port", "--authorization-kubeconfig"}},
+		{"chek", true, []string{"did you mean check?"}},
+		{"--confg good.yaml", true, []string{"unknown flag: --confg"}},
+
+		{"check --config good.yaml", false, []string{"OK: 1 metric\n"}},
+		{"check --config good.yaml -o json", false, []string{`"ok": true`, `"metric": "level"`}},
+		{"check --config doubtful.yaml", false, []string{"vector(0)", "counter", "always", "3 warnings"}},
+		{"check --config typo.yaml", true, []string{`typo.yaml:4: unknown key "maxage"; did you mean "maxAge"?`}},
+		{"check --config cut.yaml -o json", true, []string{`"ok": false`, "cut.yaml:"}},
+		{"check --config absent.yaml", true, []string{"absent.yaml"}},
+		{"check --config good.yaml --selector a=b", true, []string{"add --live and --metric"}},
+		{"check", true, []string{"--config"}},
+
+		{"/adapter --logtostderr=true --config good.yaml", true, []string{"give --kubeconfig or --standalone"}},
+		{"serve --standalone --config cut.yaml", true, []string{"cut.yaml:"}},
+		{"--standalone --config good.yaml --apis=resource", true, []string{"give external, custom, or both"}},
+		{"--standalone --config good.yaml --bind-address=0.0.0.0", true, []string{"use a loopback address"}},
+		{"--standalone --config good.yaml --debug-address=0.0.0.0:0", true, []string{"not a loopback address"}},
+		{"--standalone --config good.yaml --watch-configmaps", true, []string{"needs a cluster"}},
+	} {
+		t.Run(row.args, func(t *testing.T) {
+			var out bytes.Buffer
+			root := newRootCommand()
+			root.SetArgs(strings.Fields(row.args))
+			root.SetOut(&out)
+			root.SetErr(&out)
+			err := root.ExecuteContext(t.Context())
+			if err != nil {
+				out.WriteString(err.Error())
+			}
+			if (err != nil) != row.fails {
+				t.Errorf("got %v after\n%s", err, &out)
+			}
+			for _, text := range row.mentions {
+				if !strings.Contains(out.String(), text) {
+					t.Errorf("no %q in\n%s", text, &out)
+				}
+			}
+		})
+	}
+}
