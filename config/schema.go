@@ -44,8 +44,8 @@ type Defaults struct {
 // Tenants says which teams may use a backend, and how they are confined.
 type Tenants struct {
 	Namespaces        []string        `yaml:"namespaces,omitempty"`
-	EnforceLabel      string          `yaml:"enforceLabel,omitempty"`
-	EnforceDimensions backends.Labels `yaml:"enforceDimensions,omitempty"`
+	EnforceLabel      string          `yaml:"enforceLabel,omitempty" blank:"refused"`
+	EnforceDimensions backends.Labels `yaml:"enforceDimensions,omitempty" blank:"refused"`
 }
 
 // MetricSpec is a metric as written, with the block of exactly one kind of backend.
@@ -53,7 +53,7 @@ type MetricSpec struct {
 	Name       string           `yaml:"name"`
 	Backend    string           `yaml:"backend,omitempty"`
 	Object     *Object          `yaml:"object,omitempty"`
-	Namespaces []string         `yaml:"namespaces,omitempty"`
+	Namespaces []string         `yaml:"namespaces,omitempty" blank:"refused"`
 	Prometheus *prometheus.Spec `yaml:"prometheus,omitempty"`
 	CloudWatch *cloudwatch.Spec `yaml:"cloudwatch,omitempty"`
 	Policy     `yaml:",inline"`

@@ -43,7 +43,7 @@ func (r *reader) read(origin string, data []byte) config.Unreadable {
 	case len(roots) == 0:
 		return fail("it is empty; a configuration starts with \"apiVersion: %s\"", config.APIVersion)
 	case !r.found:
-		return fail("it holds Kubernetes objects, but no ConfigMap with a configuration under data")
+		return fail("it holds Kubernetes objects, but none has \"kind: ConfigMap\" and a configuration under data")
 	}
 	return nil
 }
@@ -68,9 +68,12 @@ func (r *reader) parse(origin string, data []byte) []*yaml.Node {
 
 func (r *reader) object(origin string, root *yaml.Node) {
 	switch kind := strictyaml.Text(root, "kind"); {
+	case kind == "" && strictyaml.Find(root, "data") != nil:
+		r.unreadable = append(r.unreadable, config.ProblemsIn(origin, strictyaml.Mistake{
+			Line: root.Line, Message: `this looks like a manifest; add "kind: ConfigMap"`})...)
 	case kind == "" || r.isDocument(root):
 		r.document(origin, root)
-	case kind == "ConfigMap":
+	case strings.EqualFold(kind, "ConfigMap"):
 		r.configMap(origin, root)
 	case kind == "List":
 		if items := strictyaml.Find(root, "items"); items != nil {

@@ -22,9 +22,11 @@ const maxMistakes = 25
 
 // Decode fills what target points to, as far as it can, and returns every mistake in order of line.
 //
-// A struct's keys come from its yaml tags, and a key without a value counts as left out. A field of
-// type *yaml.Node takes its node as it is. The value of a misspelled key goes to the field that was
-// probably meant, so that one slip is one mistake: the result is for reporting, not for use.
+// A struct's keys come from its yaml tags, and a key without a value counts as left out, unless
+// its field is tagged blank:"refused". A field of type *yaml.Node takes its node as it is.
+//
+// The value of a misspelled key goes to the field that was probably meant, so that one slip is one
+// mistake. Such a result is for reporting, not for use.
 func Decode(node *yaml.Node, target any) []Mistake { return new(decoder).run(node, target) }
 
 // DecodeKnown is Decode for another program's format: it passes over unknown keys.
@@ -188,7 +190,7 @@ func (d *decoder) structure(node *yaml.Node, v reflect.Value) {
 	for _, pair := range pairs {
 		i := slices.IndexFunc(fields, func(f Field) bool { return f.Key == pair.Key })
 		switch {
-		case i >= 0 && !isNull(pair.Value):
+		case i >= 0 && (!isNull(pair.Value) || fields[i].Tag.Get("blank") == "refused"):
 			d.under(pair.Key, func() { d.value(pair.Value, v.FieldByIndex(fields[i].Index)) })
 		case i >= 0 || d.lenient || len(d.mistakes) == maxMistakes:
 		case node.Style&yaml.FlowStyle != 0 && isNull(pair.Value) && !strings.Contains(pair.Key, ":"):

@@ -15,31 +15,52 @@ import (
 var (
 	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
-	tabIndent     = regexp.MustCompile(`(?m)^ *\t\s*[^\s#]`)
 )
+
+// slips are what editing and pasting leave behind. One is blamed if it is near the parser's error.
+var slips = []struct {
+	pattern    *regexp.Regexp
+	cause, fix string
+}{
+	{regexp.MustCompile(`^ *\t\s*[^\s#]`), "a tab indents this line", "indent with spaces"},
+	{regexp.MustCompile(`^[ -]*([\w.-]+:)?\x{A0}`), "this line has a no-break space, as text from a web page may", "type a plain space"},
+	{regexp.MustCompile("^\\s*```"), "this line is a Markdown code fence", "remove it"},
+}
 
 // syntaxMistake gives the library's error the right line, and a fix.
 func syntaxMistake(err error, data []byte) *Mistake {
 	parts := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	cause, fix := parts[2], "check the indentation, the quotes and the brackets"
-	lineAt := func(offset int) int { return 1 + bytes.Count(data[:max(offset, 0)], []byte("\n")) }
-	anchor, tab := unknownAnchor.FindStringSubmatch(cause), tabIndent.FindIndex(data)
-	switch {
+	switch anchor := unknownAnchor.FindStringSubmatch(cause); {
 	case anchor != nil:
 		// The name is left out: it may be a password that starts with a star.
-		line = lineAt(bytes.Index(data, []byte("*"+anchor[1])))
+		before, _, _ := bytes.Cut(data, []byte("*"+anchor[1]))
+		line = 1 + bytes.Count(before, []byte("\n"))
 		cause, fix = "an alias has no anchor", "put text that starts with * in quotes"
-	case tab != nil && (strings.Contains(cause, "tab") || strings.Contains(cause, "any token")):
-		line = lineAt(tab[0])
-		cause, fix = "a tab indents this line", "indent with spaces"
 	case strings.HasPrefix(cause, "mapping values are not allowed"):
 		fix = `check the indentation, and put text that holds ": " in quotes`
 	case strings.HasPrefix(cause, "did not find expected"):
 		// The library names the line where the enclosing block began, which may be the whole file.
 		line = firstLineWith(err, data)
 	}
-	return &Mistake{Line: max(line, 1), Message: "not valid YAML: " + backends.Clip(cause, 200) + "; " + fix}
+	const near = 2
+	number := 0
+	for text := range bytes.Lines(data) {
+		if number++; number < line-near || number > line+near {
+			continue
+		}
+		for _, slip := range slips {
+			if slip.pattern.Match(text) {
+				return notYAML(number, slip.cause, slip.fix)
+			}
+		}
+	}
+	return notYAML(max(line, 1), backends.Clip(cause, 200), fix)
+}
+
+func notYAML(line int, cause, fix string) *Mistake {
+	return &Mistake{Line: line, Message: "not valid YAML: " + cause + "; " + fix}
 }
 
 // firstLineWith finds the fewest lines of data that fail in the same way as all of them.

@@ -16,7 +16,7 @@ func Unknown(pair Pair, known []string) Mistake {
 	if key, _, joined := strings.Cut(pair.Key, ":"); joined {
 		meant, fix = key, "put a space after the colon"
 	} else if near := backends.Nearest(pair.Key, known, len(known)); len(near) > 0 {
-		// Swapped letters count as two edits, yet are the likeliest slip: "nmae" is not "max".
+		// Swapped letters count as two edits, yet are the likeliest slip.
 		swapped := slices.IndexFunc(near, func(key string) bool { return slices.Equal(letters(key), letters(pair.Key)) })
 		meant = near[max(swapped, 0)]
 		fix = fmt.Sprintf("did you mean %q?", meant)

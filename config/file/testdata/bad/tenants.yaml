@@ -9,5 +9,14 @@ backends:
   - name: by-name
     prometheus: {url: "http://prometheus:9090"}
     tenants: {enforceLabel: __name__}
+  - name: by-nothing
+    prometheus: {url: "http://prometheus:9090"}
+    tenants:
+      namespaces: ["*"]
+      enforceLabel:
 metrics:
+  - name: commented-out
+    prometheus: {query: sum(queue)}
+    namespaces:
+      # - shop
   - {name: healthy, prometheus: {query: sum(queue)}}

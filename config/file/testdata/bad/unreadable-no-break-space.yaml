@@ -1,0 +1,2 @@
+apiVersion: plumbline/v1
+metrics: []
