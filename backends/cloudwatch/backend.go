@@ -58,8 +58,8 @@ func (b *backend) Fetch(ctx context.Context, resolved backends.Query) (backends.
 	offset := b.client.clock.offset()
 	reading, err := b.fetchAt(ctx, q, offset)
 	// The reply may have shown that the periods asked for were not CloudWatch's newest.
-	if learned := b.client.clock.offset(); learned != offset && (err == nil || errors.Is(err, errClockMoved)) {
-		reading, err = b.fetchAt(ctx, q, learned)
+	if b.client.clock.movedFrom(offset) && (err == nil || errors.Is(err, errClockMoved)) {
+		reading, err = b.fetchAt(ctx, q, b.client.clock.offset())
 	}
 	return reading, err
 }

@@ -44,8 +44,8 @@ type batchKey struct {
 	period          time.Duration
 	// size is the window's number of periods, as a power of two.
 	size int
-	// near is the window's end, to within that size.
-	near int64
+	// age is how many times that size, or else hours, the window lies in the past.
+	age int64
 }
 
 type batch struct {
@@ -93,7 +93,7 @@ func (b *batcher) read(ctx context.Context, m metric, w window) (result, error) 
 func (b *batcher) join(m metric, w window, deadline time.Time) (*read, error) {
 	const smallest = 4
 	size := max(bits.Len(uint(w.length()/m.period)), smallest)
-	key := batchKey{m.region, m.account, m.period, size, w.end.Truncate(max(m.period<<size, time.Hour)).Unix()}
+	key := batchKey{m.region, m.account, m.period, size, int64(b.client.clock.now().Sub(w.end) / max(m.period<<size, time.Hour))}
 	id, r := m.key(), &read{metric: m, window: w, done: make(chan struct{})}
 
 	b.mu.Lock()

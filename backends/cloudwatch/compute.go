@@ -102,7 +102,7 @@ type theExpression struct{}
 
 func (theExpression) String() string { return "the expression" }
 
-// settle explains each empty input, and returns the finding of the first that is not proved idle.
+// settle explains each empty input, and returns the finding of one that is not proved idle.
 func (f *fetch) settle(ctx context.Context, inputs []*observation, end int64) error {
 	findings := make([]*finding, len(inputs))
 	var wg sync.WaitGroup
@@ -112,9 +112,12 @@ func (f *fetch) settle(ctx context.Context, inputs []*observation, end int64) er
 		}
 	}
 	wg.Wait()
-	for _, why := range findings {
-		if why != nil {
-			return why
+	// A failed proof is often only the echo of another input's trouble.
+	for _, echoes := range []bool{false, true} {
+		for i, why := range findings {
+			if why != nil && echoes == (why.idle && inputs[i].proof != nil) {
+				return why
+			}
 		}
 	}
 	if end == 0 {
@@ -143,9 +146,6 @@ func (f *fetch) settleInput(ctx context.Context, o *observation, end int64) *fin
 		why.Cause = backends.Quiet
 	case backends.Absent:
 		why.Cause = backends.MissingInput
-		if o.proof == nil {
-			why.Fix += ", or if it is empty while idle, give the input onEmpty: zero with a zeroIf"
-		}
 	}
 	return why
 }

@@ -35,8 +35,7 @@ func (f *fetch) explain(ctx context.Context, o *observation) *finding {
 	case o.trail.barren:
 		return found(backends.NotNumeric, "use another stat, or publish raw values that are not negative", "%s has samples, but CloudWatch computes no %s from them", m, m.stat)
 	case last.end != 0:
-		return found(backends.Lapsed, "check its publisher; if it is only slow, raise maxAge, and if it is silent while idle, use onEmpty: zero with a zeroIf",
-			"%s has had no datapoint since %s", m, backends.Stamp(last.time()))
+		return found(backends.Lapsed, "check its publisher, or raise maxAge if it is only slow", "%s has had no datapoint since %s", m, backends.Stamp(last.time()))
 	}
 	why, err := f.lookalike(ctx, m, f.query.confinement)
 	if err != nil {

@@ -110,9 +110,7 @@ func parseExpression(text string) (*expression, error) {
 	}
 	e := &expression{text: text, insights: ts.is(0, "SELECT") && len(ts) > 1 && (ts[1].word() || ts[1].id())}
 	e.selects = e.insights || ts.selector() != ""
-	e.additive = !slices.ContainsFunc(ts, func(t token) bool {
-		return !t.id() && !slices.Contains([]string{"+", "(", ")", "[", "]", ",", "SUM", "METRICS"}, t.text)
-	})
+	e.additive = ts.additive()
 	// Backwards, so that the offsets still to be used stay true.
 	for i, t := range slices.Backward(ts) {
 		if !t.quoted() || !strings.Contains(t.text, "<<") || !ts.is(i-2, "SEARCH", "(") {
@@ -174,6 +172,16 @@ func exactTerms(literal string) (string, error) {
 		}
 		return term
 	}) + "'", nil
+}
+
+func (ts tokens) additive() bool {
+	for i, t := range ts {
+		summed := (t.text == "[" || t.text == "METRICS") && ts.is(i-2, "SUM", "(")
+		if !summed && !t.id() && !slices.Contains([]string{"+", "(", ")", "]", ",", "SUM"}, t.text) {
+			return false
+		}
+	}
+	return true
 }
 
 // selector returns the first word that may select data by itself, or "".

@@ -32,9 +32,14 @@ func (f *finding) about(prefix string) *finding {
 	return &changed
 }
 
+// unproved says that the proof failed, or if there is none, that one might help.
 func (f *finding) unproved(proof *backends.Proof) *finding {
 	changed := *f
-	if f.idle && proof != nil {
+	switch {
+	case !f.idle:
+	case proof == nil:
+		changed.Fix += " (if it is empty while idle, give it onEmpty: zero with a zeroIf that proves it)"
+	default:
 		changed.Seen += ", and the zeroIf proof failed: " + proof.Seen
 	}
 	return &changed
@@ -44,11 +49,13 @@ func (f *finding) unproved(proof *backends.Proof) *finding {
 // dimensions are a mismatch, unless the proof holds: an error count exists only for the load
 // balancers that have had an error.
 func (f *finding) given(proof *backends.Proof) *finding {
-	if !f.idle || f.Cause.MayBeIdle() {
+	switch {
+	case !f.idle, f.Cause == backends.Absent, f.Cause == backends.Lapsed && proof != nil:
+		// The adapter adds what there is to say about zeroIf.
 		return f
-	}
-	if proof != nil && proof.Holds {
+	case proof != nil && proof.Holds:
 		return found(backends.Absent, f.Fix, "%s", f.Seen)
+	default:
+		return f.unproved(proof)
 	}
-	return f.unproved(proof)
 }

@@ -100,7 +100,7 @@ func (s *survey) conclude() *finding {
 	case len(namesakes) > 0 && (len(alike) == 0 || len(wider) > 0):
 		return found(backends.OtherDimensions, fixDimensions, "%s does not exist: it is published with the dimensions %s", m, s.nearest(oneOfEachSchema(s.rank(namesakes)), dimensions))
 	case len(namesakes) > 0:
-		why := found(backends.OtherDimensions, "correct the values of dimensions or the HPA's selector; if it appears only when there is work, use onEmpty: zero with a zeroIf",
+		why := found(backends.OtherDimensions, "correct the values of dimensions or the HPA's selector",
 			"%s does not exist: the nearest that do are %s", m, s.nearest(alike, dimensions))
 		why.idle = true
 		return why
@@ -155,6 +155,10 @@ func (s *survey) rank(others []listed) []listed {
 		scores[i] = scored{listed: other, shared: shared(other.dimensions, wanted), text: other.String()}
 		scores[i].distance = max(len(other.dimensions)-len(wanted), len(wanted)-len(other.dimensions))
 		for _, d := range wanted {
+			// The same value under a misspelt name counts, as does a misspelt value.
+			if slices.ContainsFunc(other.dimensions, func(o backends.Label) bool { return o.Value == d.Value }) {
+				scores[i].common += 2
+			}
 			scores[i].common += len(backends.Nearest(d.Value, []string{other.dimensions.Get(d.Name)}, 1))
 		}
 	}

@@ -77,7 +77,7 @@ func (o *observation) accept(r result) error {
 func (o *observation) has(end int64) bool { return o.result.upTo(end).end == end }
 
 func (f *fetch) trailKey(o *observation) string {
-	return fmt.Sprint(o.key(), "\x00", f.query.delay, o.window.length())
+	return fmt.Sprint(o.key(), "\x00", f.query.delay, f.query.maxAge)
 }
 
 // observe calls read until each source either has a datapoint in its own unit, or is known to be
@@ -96,7 +96,7 @@ func (f *fetch) observe(all []*observation, read func() error) error {
 		if err := read(); err != nil {
 			return err
 		}
-		if f.client.clock.offset() != f.offset {
+		if f.client.clock.movedFrom(f.offset) {
 			return errClockMoved
 		}
 		again = false

@@ -43,12 +43,12 @@ type keptTrail struct {
 	at time.Time
 }
 
-// get returns a trail, if a window carries it on.
+// get returns a trail, if a window carries it on, with some overlap for datapoints that come late.
 func (ts *trails) get(key string, w window) (trail, bool) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	kept, ok := ts.byKey[key]
-	if !ok || kept.covered.After(w.end) || w.end.Sub(kept.covered) > w.length()/2 {
+	if !ok || kept.covered.After(w.end) || kept.covered.Sub(w.start) < w.length()/4 {
 		return trail{}, false
 	}
 	return kept.trail, true
