@@ -19,10 +19,15 @@ const (
 // checkMetric records what is wrong with one metric, and returns its row of the report.
 func (e *exam) checkMetric(m metric) Reading {
 	first := len(e.findings)
-	fails := e.checkRequests(m)
-	if m.err != nil {
-		fails = e.checkError(m) || fails
-	} else {
+	var fails bool
+	switch {
+	case e.checkContainer(m):
+		fails = true
+	case m.err != nil:
+		lacking := e.checkRequests(m)
+		fails = e.checkError(m) || lacking
+	default:
+		fails = e.checkRequests(m)
 		e.checkAnswer(m)
 	}
 	if fails {

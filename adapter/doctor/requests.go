@@ -7,25 +7,29 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// checkRequests reports whether the pods lack what a resource metric needs. One pod is enough to
-// fail it, even a finished one.
-func (e *exam) checkRequests(m metric) bool {
-	if len(e.pods) == 0 {
+// checkContainer reports whether a metric names a container that no pod has.
+func (e *exam) checkContainer(m metric) bool {
+	if m.Container == "" || len(e.pods) == 0 {
 		return false
 	}
-	if m.Container != "" {
-		var names []string
-		for i := range e.pods {
-			for _, container := range running(&e.pods[i]) {
-				names = append(names, container.Name)
-			}
-		}
-		slices.Sort(names)
-		if names = slices.Compact(names); !slices.Contains(names, m.Container) {
-			e.problem(ContainerNotFound, "set containerResource.container to one of "+some(names), "no pod has a container %s", m.Container)
-			return true
+	var names []string
+	for i := range e.pods {
+		for _, container := range running(&e.pods[i]) {
+			names = append(names, container.Name)
 		}
 	}
+	if slices.Contains(names, m.Container) {
+		return false
+	}
+	slices.Sort(names)
+	e.problem(ContainerNotFound, "set containerResource.container to one of the pods' own: "+some(slices.Compact(names)),
+		"no pod has a container named %s", m.Container)
+	return true
+}
+
+// checkRequests reports whether a pod lacks the requests that a utilization target needs. One pod
+// is enough to fail the metric, even a finished one.
+func (e *exam) checkRequests(m metric) bool {
 	if !m.utilization() {
 		return false
 	}

@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -51,8 +50,10 @@ func (c *Client) Ask(ctx context.Context, q Question) (Answer, error) {
 	if timeouts.Load() >= maxTimeouts {
 		return Answer{}, ErrNotAsked
 	}
+	began := time.Now()
 	items, err := c.items(ctx, api, q)
-	if slow, ok := errors.AsType[net.Error](err); (ok && slow.Timeout()) || apierrors.IsTimeout(err) {
+	// The client, kube-apiserver and the adapter share the deadline, and any may be first to say so.
+	if err != nil && time.Since(began) >= c.timeout {
 		timeouts.Add(1)
 		return Answer{}, fmt.Errorf("no answer within %s", c.timeout)
 	}

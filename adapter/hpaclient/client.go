@@ -5,7 +5,6 @@ package hpaclient
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,7 +70,7 @@ func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
 	if c.metrics, err = metricsClient(config); err != nil {
 		return nil, fmt.Errorf("preparing a client: %w", err)
 	}
-	if c.kinds, err = discover(c.kube.Discovery()); err != nil {
+	if c.kinds, err = discover(ctx, c.kube.Discovery()); err != nil {
 		return nil, fmt.Errorf("reaching the cluster at %s: %w", config.Host, err)
 	}
 	if c.APIs, c.APIServicesErr = c.apiServices(ctx); c.APIServicesErr != nil {
@@ -128,10 +127,5 @@ func Each(n int, do func(i int)) {
 // HPA controller is told. An adapter that takes the caller for anonymous is not such a case: it
 // fails to recognise kube-apiserver, and refuses the controller too.
 func Denied(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsForbidden(status) {
-		return false
-	}
-	message := status.ErrStatus.Message
-	return ReasonOf(status) == "" && !strings.Contains(message, `"system:anonymous"`)
+	return apierrors.IsForbidden(err) && !strings.Contains(err.Error(), `"system:anonymous"`)
 }

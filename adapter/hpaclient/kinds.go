@@ -1,6 +1,7 @@
 package hpaclient
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,8 +35,8 @@ type kinds struct {
 }
 
 // discover leaves out the groups that do not answer, as the controller's discovery does.
-func discover(client discovery.DiscoveryInterface) (kinds, error) {
-	groups, err := restmapper.GetAPIGroupResources(client)
+func discover(ctx context.Context, client discovery.DiscoveryInterfaceWithContext) (kinds, error) {
+	groups, err := restmapper.GetAPIGroupResourcesWithContext(ctx, client)
 	if err != nil {
 		return kinds{}, err
 	}

@@ -66,8 +66,9 @@ func (o *compareOptions) run(command *cobra.Command, _ []string) error {
 	// The timeout is for answers, and would cut every watch short.
 	watching := rest.CopyConfig(kube)
 	watching.Timeout = 0
-	// The sources log for a server's operator. Here, what matters of that is in the report.
-	ctx, stop := context.WithCancel(klog.NewContext(command.Context(), klog.Logger{}))
+	// The sources and the engine log for a server's operator. What matters of that is reported here.
+	klog.SetLogger(klog.Logger{})
+	ctx, stop := context.WithCancel(command.Context())
 	defer stop()
 
 	store, err := o.sources.follow(ctx, watching)
@@ -80,6 +81,10 @@ func (o *compareOptions) run(command *cobra.Command, _ []string) error {
 	}
 	if err := awaitSources(ctx, store); err != nil {
 		return err
+	}
+	warnings := report.New(command.ErrOrStderr())
+	for _, problem := range store.Catalog().Problems() {
+		warnings.Item(0, report.Warn("warning:"), report.Plain(problem.String()))
 	}
 	objects, err := cluster.New(ctx, watching)
 	if err != nil {
