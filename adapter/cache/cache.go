@@ -23,8 +23,9 @@ const (
 	maxTeamEntries      = 1_000
 )
 
-// Idle is how long a query is remembered after its last poll.
-const Idle = 3 * time.Minute
+// Idle is how long a query is remembered after its last poll. It outlasts an HPA controller's first
+// round over thousands of slow queries.
+const Idle = 6 * time.Minute
 
 // patience is how long a fetch that is likely to fail gets to prove otherwise, before polls are
 // given the last failure. It goes on in the background.
@@ -69,6 +70,8 @@ type Result struct {
 	FetchedAt time.Time
 }
 
+func (r *Result) timedOut() bool { return r.Err != nil && r.Err.Timeout }
+
 // Outcome says how a poll was answered.
 type Outcome string
 
@@ -87,6 +90,7 @@ const (
 // Cache is safe for concurrent use.
 type Cache struct {
 	entries *Table[*entry]
+	order   order
 	flights singleflight.Group
 	links   *links
 	// life ends all fetches on Close. They do not end with the poll that began them, because
@@ -98,7 +102,12 @@ type Cache struct {
 // New returns an empty cache, which opens each backend with the Env that env gives for it.
 func New(env func(*config.Backend) backends.Env) *Cache {
 	life, end := context.WithCancel(context.Background())
-	return &Cache{entries: NewTable(MaxEntries, (*entry).drop), links: newLinks(env), life: life, end: end}
+	c := &Cache{links: newLinks(env), life: life, end: end}
+	c.entries = NewTable(MaxEntries, func(e *entry) {
+		e.drop()
+		c.order.remove(e)
+	})
+	return c
 }
 
 // Get answers a poll.
@@ -112,10 +121,13 @@ func (c *Cache) Get(ctx context.Context, job Job) (*Result, Outcome) {
 	e.job = job
 	e.dropped = e.dropped || !kept
 	result, outcome := e.last, Hit
+	following := c.advance(e, asked)
 	if result == nil || !asked.Before(e.expires) {
 		hopeless, since := e.hopeless(), e.fetching
 		e.mu.Unlock()
-		result, outcome = c.await(ctx, e, job, result, hopeless, since)
+		done := c.fetch(e, result)
+		c.catchUp(following, asked)
+		result, outcome = c.await(ctx, done, job, result, hopeless, since)
 		e.mu.Lock()
 	}
 	now := time.Now()
@@ -131,13 +143,39 @@ func (c *Cache) Get(ctx context.Context, job Job) (*Result, Outcome) {
 
 // Fetch asks the backend, and remembers nothing.
 func (c *Cache) Fetch(ctx context.Context, job Job) *Result {
-	result := &Result{FetchedAt: time.Now()}
-	result.Reading, result.Err = c.links.fetch(ctx, job, nil)
-	return result
+	return c.links.fetch(ctx, job, nil)
 }
 
-// await joins or starts a fetch. One that was under way began at since.
-func (c *Cache) await(ctx context.Context, e *entry, job Job, last *Result, hopeless bool, since time.Time) (*Result, Outcome) {
+// advance notes a poll in the order. If it came late and finds no reading, the result is the
+// entries that are likely to be next. It needs e.mu held.
+func (c *Cache) advance(e *entry, now time.Time) []*entry {
+	defer func() { e.readAhead = false }()
+	switch {
+	case e.dropped:
+		return nil
+	case e.overdue(now) && !now.Before(e.expires):
+		return c.order.advance(e, readAhead)
+	}
+	return c.order.advance(e, 0)
+}
+
+// catchUp fetches those entries whose polls are overdue, each once until its poll comes.
+func (c *Cache) catchUp(entries []*entry, now time.Time) {
+	for _, e := range entries {
+		e.mu.Lock()
+		last, wanted := e.last, e.overdue(now) && !e.readAhead && !e.dropped
+		e.readAhead = e.readAhead || wanted
+		e.mu.Unlock()
+		if wanted {
+			c.fetch(e, last)
+		}
+	}
+}
+
+// await waits for a fetch. If it was already under way, it began at since.
+func (c *Cache) await(
+	ctx context.Context, done <-chan singleflight.Result, job Job, last *Result, hopeless bool, since time.Time,
+) (*Result, Outcome) {
 	likely := c.links.outage(job.Definition.Backend)
 	if hopeless {
 		likely = last
@@ -151,8 +189,8 @@ func (c *Cache) await(ctx context.Context, e *entry, job Job, last *Result, hope
 		impatient = time.After(wait)
 	}
 	select {
-	case done := <-c.fetch(e, last):
-		return done.Val.(*Result), Miss
+	case fetched := <-done:
+		return fetched.Val.(*Result), Miss
 	case <-impatient:
 		return likely, FailedFast
 	case <-ctx.Done():
@@ -165,22 +203,20 @@ func (c *Cache) await(ctx context.Context, e *entry, job Job, last *Result, hope
 // fetch replaces the result seen, unless another fetch has done so meanwhile.
 func (c *Cache) fetch(e *entry, seen *Result) <-chan singleflight.Result {
 	return c.flights.DoChan(e.key, func() (any, error) {
-		began := time.Now()
 		e.mu.Lock()
 		job, last, hopeless := e.job, e.last, e.hopeless()
 		if last != seen {
 			e.mu.Unlock()
 			return last, nil
 		}
-		e.fetching = began
+		e.fetching = time.Now()
 		e.mu.Unlock()
 
 		var earlier *backends.Error
 		if hopeless {
 			earlier = last.Err
 		}
-		result := &Result{FetchedAt: began}
-		result.Reading, result.Err = c.links.fetch(c.life, job, earlier)
+		result := c.links.fetch(c.life, job, earlier)
 
 		e.mu.Lock()
 		defer e.mu.Unlock()

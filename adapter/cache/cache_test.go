@@ -394,3 +394,70 @@ func TestRetainDropsReadingsAndClosesBackends(t *testing.T) {
 		})
 	})
 }
+
+// control polls as the HPA controller does: five workers on one queue, each metric again a period
+// after its answer. It returns the polls made after the warm-up, and how many fetches they cost.
+func (b bench) control(metrics int, warmUp, measure time.Duration) (polls []poll, fetches int) {
+	ctx, stop := context.WithTimeout(b.t.Context(), warmUp+measure)
+	defer stop()
+	queue, warm := make(chan query, metrics), time.Now().Add(warmUp)
+	for i := range metrics {
+		queue <- query(fmt.Sprint(i))
+	}
+	var workers sync.WaitGroup
+	for range 5 {
+		workers.Go(func() {
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case q := <-queue:
+					if got := b.poll(q); time.Now().After(warm) {
+						b.set(func() { polls = append(polls, got) })
+					} else if got.Err != nil {
+						b.t.Errorf("while warming up: %v", got.Err)
+					}
+					time.Sleep(time.Millisecond)
+					time.AfterFunc(period, func() { queue <- q })
+				}
+			}
+		})
+	}
+	time.Sleep(warmUp)
+	before := b.fetches()
+	workers.Wait()
+	return polls, b.fetches() - before
+}
+
+func TestAControllerThatFellBehindCatchesUp(t *testing.T) {
+	const rounds = 4
+	for _, row := range []struct {
+		name    string
+		metrics int
+		latency time.Duration
+		team    bool
+	}{
+		{"3,000 metrics at 50 ms", 3000, 50 * time.Millisecond, false},
+		{"3,000 metrics at 500 ms", 3000, 500 * time.Millisecond, false},
+		{"a team's 150 at 500 ms, through its narrow share", 150, 500 * time.Millisecond, true},
+	} {
+		t.Run(row.name, func(t *testing.T) {
+			run(t, 5*time.Second, func(t *testing.T, b bench) {
+				if b.set(func() { b.latency = row.latency }); row.team {
+					b = b.asTeam("shop")
+				}
+				firstRound := time.Duration(row.metrics) * row.latency / 5
+				polls, fetches := b.control(row.metrics, firstRound+4*period, rounds*period)
+				hits := 0
+				for _, got := range polls {
+					if got.outcome == cache.Hit && got.Err == nil {
+						hits++
+					}
+				}
+				if want := rounds * row.metrics; hits < want*99/100 || fetches > want*101/100 {
+					t.Errorf("%d hits in %d polls for %d fetches, want %d of each", hits, len(polls), fetches, want)
+				}
+			})
+		})
+	}
+}

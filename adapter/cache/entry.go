@@ -38,6 +38,8 @@ type entry struct {
 	fetching time.Time
 	rhythm   rhythm
 	timer    *time.Timer
+	// readAhead is true once it was fetched for a late poll that has yet to come.
+	readAhead bool
 	// dropped entries are in no table, and plan nothing.
 	dropped bool
 }
@@ -58,7 +60,7 @@ func (e *entry) store(result *Result, now time.Time) {
 	took := now.Sub(result.FetchedAt)
 	e.last, e.stored, e.fetching = result, now, time.Time{}
 	e.expires = now.Add(e.ttl())
-	if result.Err != nil && result.Err.Timeout {
+	if result.timedOut() {
 		e.timeouts++
 		return
 	}
@@ -78,6 +80,12 @@ func (e *entry) ttl() time.Duration {
 }
 
 func (e *entry) hopeless() bool { return e.timeouts >= hopelessAfter }
+
+// overdue reports whether a poll should have come by now, and its reading is gone or going.
+func (e *entry) overdue(now time.Time) bool {
+	return e.last != nil && e.ttl() > 0 && e.expires.Sub(now) < e.ttl()/2 &&
+		now.Sub(e.rhythm.last) > min(e.rhythm.period(), defaultPeriod)+lateness
+}
 
 // nextFetch says when to fetch in the background, if at all.
 func (e *entry) nextFetch(now time.Time) (at time.Time, due bool) {

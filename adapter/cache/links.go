@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -15,8 +16,6 @@ const (
 	maxFetches     = 256
 	maxRetries     = 64
 	maxTeamFetches = 8
-	// maxQueueing is how long a fetch waits for its turn.
-	maxQueueing = 2 * time.Second
 )
 
 // outageTTL is how long a failure to connect says anything about the next attempt.
@@ -41,18 +40,15 @@ type links struct {
 
 type link struct {
 	backend          backends.Backend
-	fetches, retries lane
+	fetches, retries *lane
 
 	// links.mu guards the rest.
 	users  int
-	teams  map[string]lane
+	teams  map[string]*lane
 	health Health
 	// outage is the last result, if that was a failure to connect.
 	outage *Result
 }
-
-// lane holds a token for each fetch under way.
-type lane chan struct{}
 
 func newLinks(env func(*config.Backend) backends.Env) *links {
 	return &links{env: env, open: map[string]*link{}}
@@ -60,27 +56,23 @@ func newLinks(env func(*config.Backend) backends.Env) *links {
 
 // fetch runs a job when its turn comes. For a query that keeps timing out, earlier is its last
 // failure, which stands if there is no room to retry.
-func (ls *links) fetch(ctx context.Context, job Job, earlier *backends.Error) (backends.Reading, *backends.Error) {
+func (ls *links) fetch(ctx context.Context, job Job, earlier *backends.Error) *Result {
 	l, lanes := ls.acquire(job, earlier != nil)
 	defer ls.release(job.Definition.Backend.Digest, l)
 
-	queueing, stop := context.WithTimeout(ctx, maxQueueing)
-	defer stop()
+	result := &Result{}
 	for _, lane := range lanes {
-		select {
-		case lane <- struct{}{}:
-			defer func() { <-lane }()
-		case <-queueing.Done():
-			if earlier != nil {
-				return backends.Reading{}, earlier
-			}
-			return backends.Reading{}, crowded(job, cap(lane))
+		if !lane.enter(ctx) {
+			result.FetchedAt, result.Err = time.Now(), cmp.Or(earlier, crowded(job, cap(lane.slots)))
+			return result
 		}
+		defer func() { lane.leave(result.timedOut()) }()
 	}
+	result.FetchedAt = time.Now()
 	reading, err := l.backend.Fetch(ctx, job.Query)
-	failure := backends.AsError(err)
-	ls.record(l, failure)
-	return reading, failure
+	result.Reading, result.Err = reading, backends.AsError(err)
+	ls.record(l, result.Err)
+	return result
 }
 
 func crowded(job Job, limit int) *backends.Error {
@@ -91,7 +83,7 @@ func crowded(job Job, limit int) *backends.Error {
 }
 
 // acquire returns the job's link, and the lanes that it must enter, in order.
-func (ls *links) acquire(job Job, retry bool) (*link, []lane) {
+func (ls *links) acquire(job Job, retry bool) (*link, []*lane) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	backend := job.Definition.Backend
@@ -99,7 +91,7 @@ func (ls *links) acquire(job Job, retry bool) (*link, []lane) {
 	if l == nil {
 		l = &link{
 			backend: backend.Settings.Open(ls.env(backend)),
-			fetches: make(lane, maxFetches), retries: make(lane, maxRetries), teams: map[string]lane{},
+			fetches: newLane(maxFetches), retries: newLane(maxRetries), teams: map[string]*lane{},
 		}
 		ls.open[backend.Digest] = l
 	}
@@ -107,10 +99,10 @@ func (ls *links) acquire(job Job, retry bool) (*link, []lane) {
 	if job.batched() {
 		return l, nil
 	}
-	var lanes []lane
+	var lanes []*lane
 	if team := job.team(); team != "" {
 		if l.teams[team] == nil {
-			l.teams[team] = make(lane, maxTeamFetches)
+			l.teams[team] = newLane(maxTeamFetches)
 		}
 		lanes = append(lanes, l.teams[team])
 	}

@@ -3,10 +3,13 @@ package cache
 import "time"
 
 const (
-	// defaultPeriod is the HPA controller's, assumed until a query has been polled twice.
+	// defaultPeriod is the HPA controller's, assumed until polls have shown another.
 	defaultPeriod = 15 * time.Second
 	// Polls within one burst count as one.
 	burst = time.Second
+	// learnAfter is how many gaps it takes to believe in a longer period. The first ones are long
+	// also when the controller has fallen behind.
+	learnAfter = 4
 	// missedPolls is how many expected polls may go to another replica before demand has ended.
 	missedPolls = 6
 )
@@ -35,10 +38,10 @@ func (r *rhythm) polled(asked, answered time.Time) {
 // period is the shortest recent gap. Longer ones are polls that another replica took, or the far
 // side of two HPAs that take turns.
 func (r *rhythm) period() time.Duration {
-	if r.gaps[0] == 0 {
-		return defaultPeriod
-	}
 	period := r.gaps[0]
+	if r.gaps[learnAfter-1] == 0 {
+		period = defaultPeriod
+	}
 	for _, gap := range r.gaps {
 		if gap > 0 {
 			period = min(period, gap)
@@ -52,11 +55,7 @@ func (r *rhythm) ends() time.Time {
 	if r.gaps[0] == 0 {
 		return r.last.Add(defaultPeriod + defaultPeriod/3)
 	}
-	wait := missedPolls * r.period()
-	for _, gap := range r.gaps {
-		wait = max(wait, 2*gap)
-	}
-	return r.last.Add(min(wait, Idle))
+	return r.last.Add(min(max(missedPolls*r.period(), 2*r.gaps[0], 2*r.gaps[1]), Idle))
 }
 
 // next is the first poll expected after t.

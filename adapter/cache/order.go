@@ -1,0 +1,49 @@
+package cache
+
+import (
+	"container/list"
+	"sync"
+)
+
+// readAhead is how many queries are fetched along with one whose poll came late.
+const readAhead = maxFetches - maxRetries
+
+// order is the entries, by when each was last polled.
+//
+// After a restart every poll waits for its fetch, and with many metrics the HPA controller falls
+// behind. Its polls then come too late for the readings that were fetched for them, so it would
+// never catch up. But it works through a queue, and asks in the same order as the time before.
+type order struct {
+	mu     sync.Mutex
+	polled list.List
+	places map[*entry]*list.Element
+}
+
+// advance moves an entry to the end, and returns up to n that were polled next after it.
+func (o *order) advance(e *entry, n int) []*entry {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	place := o.places[e]
+	if place == nil {
+		if o.places == nil {
+			o.places = map[*entry]*list.Element{}
+		}
+		o.places[e] = o.polled.PushBack(e)
+		return nil
+	}
+	var following []*entry
+	for next := place.Next(); next != nil && len(following) < n; next = next.Next() {
+		following = append(following, next.Value.(*entry))
+	}
+	o.polled.MoveToBack(place)
+	return following
+}
+
+func (o *order) remove(e *entry) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if place := o.places[e]; place != nil {
+		o.polled.Remove(place)
+		delete(o.places, e)
+	}
+}
