@@ -74,6 +74,7 @@ func (b *Bed) Prometheus(ctx context.Context, flags ...string) (*TSDB, error) {
 			"--storage.tsdb.path=" + filepath.Join(dir, "data"),
 			"--web.listen-address=" + address,
 			"--web.enable-remote-write-receiver",
+			"--log.level=warn",
 		}, flags...),
 		Ready: answersOK(http.DefaultClient, db.URL+"/-/ready"),
 	})
@@ -107,6 +108,7 @@ func (b *Bed) VictoriaMetrics(ctx context.Context, flags ...string) (*TSDB, erro
 			"-httpListenAddr=" + address,
 			"-search.latencyOffset=" + victoriaLatency.String(),
 			"-search.disableCache",
+			"-loggerLevel=WARN",
 		}, flags...),
 		Ready: answersOK(http.DefaultClient, db.URL+"/health"),
 	})

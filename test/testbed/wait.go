@@ -9,8 +9,9 @@ import (
 const (
 	// patience bounds every wait. It is long because it only matters when a
 	// test is failing or the machine is overloaded.
-	patience     = 2 * time.Minute
-	pollInterval = 100 * time.Millisecond
+	patience = 2 * time.Minute
+	// Polling slows down, or many waiting tests would starve what they wait for.
+	firstPause, longestPause = 50 * time.Millisecond, 500 * time.Millisecond
 )
 
 // Eventually calls check until it returns nil. When ctx ends, or after two
@@ -20,7 +21,7 @@ func Eventually(ctx context.Context, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var last error
-	for {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := check(ctx)
 		if err == nil {
 			return nil
@@ -32,7 +33,7 @@ func Eventually(ctx context.Context, check func(context.Context) error) error {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("after %s: %w", time.Since(began).Round(time.Second), last)
-		case <-time.After(pollInterval):
+		case <-time.After(pause):
 		}
 	}
 }
