@@ -47,6 +47,11 @@ type transport struct {
 
 // Do implements aws.HTTPClient. It follows no redirect.
 func (t *transport) Do(request *http.Request) (*http.Response, error) {
+	if request.Body != nil && request.Body != http.NoBody {
+		// The SDK closes this body once the reply begins, and its WriteTo then fails. If net/http has
+		// yet to see the body's end, it drops the connection in mid-reply. Plain Read ends cleanly.
+		request.Body = struct{ io.ReadCloser }{request.Body}
+	}
 	sent := time.Now()
 	response, err := t.current.Load().RoundTrip(request)
 	if err != nil {

@@ -5,7 +5,9 @@ package rig
 import (
 	"context"
 	"net"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -51,9 +53,13 @@ type Rig struct {
 	Store      *config.Store
 	Engine     *adapter.Engine
 
-	tb   testing.TB
-	file *file.Source
+	tb     testing.TB
+	file   *file.Source
+	middle atomic.Pointer[Middle]
 }
+
+// Middle stands between the adapter and a backend, as a proxy or a bad network would.
+type Middle func(w http.ResponseWriter, request *http.Request, backend http.Handler)
 
 // New returns a rig with an empty catalog. The Env of the options is replaced.
 func New(tb testing.TB, options adapter.Options) *Rig {
@@ -61,7 +67,7 @@ func New(tb testing.TB, options adapter.Options) *Rig {
 	cwsim.Setenv(tb, cloudWatchURL)
 	r := &Rig{Prometheus: promtest.Start(tb), CloudWatch: cwsim.New(), Store: config.NewStore(), tb: tb}
 	r.file = file.New("config.yaml", r.Store)
-	prometheus, cloudWatch := memnet.Serve(tb, r.Prometheus), memnet.Serve(tb, r.CloudWatch)
+	prometheus, cloudWatch := memnet.Serve(tb, r.front(r.Prometheus)), memnet.Serve(tb, r.front(r.CloudWatch))
 	options.Env = backends.Env{Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
 		if address == prometheusAddress {
 			return prometheus.Dial(ctx, network, address)
@@ -71,6 +77,19 @@ func New(tb testing.TB, options adapter.Options) *Rig {
 	r.Engine = adapter.New(r.Store, options)
 	tb.Cleanup(r.Engine.Close)
 	return r
+}
+
+// Interpose sends the calls to both backends through middle, or straight to them if it is nil.
+func (r *Rig) Interpose(middle Middle) { r.middle.Store(&middle) }
+
+func (r *Rig) front(backend http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if middle := r.middle.Load(); middle != nil && *middle != nil {
+			(*middle)(w, request, backend)
+			return
+		}
+		backend.ServeHTTP(w, request)
+	})
 }
 
 // Start returns a rig that serves these entries of metrics.
