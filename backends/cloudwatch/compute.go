@@ -12,6 +12,9 @@ import (
 	"github.com/plumbline/plumbline/backends"
 )
 
+// expressionID is the expression's id in its call, unless an input has taken it.
+const expressionID = "expression"
+
 // compute reads metric math together with its inputs. CloudWatch takes a missing input for 0, so
 // the inputs decide which period of the result may be served.
 func (f *fetch) compute(ctx context.Context) error {
@@ -63,7 +66,7 @@ func (f *fetch) witnessAmong(ctx context.Context, inputs []*observation, p *proo
 
 // evaluate makes the expression's call, hands each input its result, and returns the expression's.
 func (f *fetch) evaluate(ctx context.Context, text string, w window, inputs []*observation) ([]*result, error) {
-	q, id := f.query, "expression"
+	q, id := f.query, expressionID
 	for slices.ContainsFunc(inputs, func(o *observation) bool { return o.id == id }) {
 		id += "_"
 	}

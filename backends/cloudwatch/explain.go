@@ -62,7 +62,8 @@ func (f *fetch) recall(ctx context.Context, o *observation) error {
 		return nil //nolint:nilerr // the trail still holds, and the next fetch tries again
 	case err != nil:
 		return err
-	case past.last.end < o.trail.last.end:
+	case past.last.end < o.trail.last.end, m.period < time.Minute && known && past.last.end-o.trail.last.end < 60:
+		// The trail has the same datapoint or a later one, at the metric's own resolution.
 		o.trail.searched = past.searched
 	default:
 		past.covered, past.suspect = o.trail.covered, past.suspect || o.trail.suspect
@@ -74,7 +75,13 @@ func (f *fetch) recall(ctx context.Context, o *observation) error {
 
 // history finds the last datapoint before end: first its hour, and then its period.
 func (b *backend) history(ctx context.Context, m metric, end time.Time) (trail, error) {
-	m.period = max(m.period, time.Minute)
+	if m.period < time.Minute {
+		// Only whole minutes are kept this long, and a minute's last period was 0 if all were.
+		m.period = time.Minute
+		if !counts(m.stat) {
+			m.stat = "Maximum"
+		}
+	}
 	coarse := m
 	coarse.stat, coarse.period = "SampleCount", (time.Hour+m.period-1)/m.period*m.period
 	w := window{end.Add(-twoWeeks).Truncate(coarse.period), end.Add(coarse.period - 1).Truncate(coarse.period)}

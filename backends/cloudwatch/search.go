@@ -2,6 +2,8 @@ package cloudwatch
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
@@ -39,13 +41,9 @@ func (f *fetch) search(ctx context.Context) error {
 	if witness != nil && vouched == 0 {
 		oldest = w.end.Unix()
 	}
-	var last point
 	for _, r := range results {
-		switch newest := r.newest(); {
-		case f.fresh(newest.end) && newest.end >= oldest:
+		if newest := r.newest(); f.fresh(newest.end) && newest.end >= oldest {
 			f.reading.Series = append(f.reading.Series, backends.Series{Labels: f.labels(r, len(results)), Value: newest.value, Time: newest.time()})
-		case newest.end > last.end:
-			last = newest
 		}
 	}
 	f.reading.Proof = f.standing(q.proof, witness)
@@ -55,19 +53,21 @@ func (f *fetch) search(ctx context.Context) error {
 	if witness != nil {
 		f.reading.Proof = f.testimony(ctx, witness, vouched)
 	}
-	return f.explainSearch(ctx, results, last, w)
+	return f.explainSearch(ctx, results, w)
 }
 
-// explainSearch says why no series of a search is fresh. last is the newest point of any.
-func (f *fetch) explainSearch(ctx context.Context, results []*result, last point, w window) *finding {
-	const fix = "check the publisher, or raise maxAge"
+// explainSearch says why no series of a search is fresh.
+func (f *fetch) explainSearch(ctx context.Context, results []*result, w window) *finding {
 	for _, r := range results {
 		if r.says(arithmeticError) {
 			return found(backends.NotNumeric, "guard the division with IF", "the expression's recent datapoints are not numbers (ArithmeticError)")
 		}
 	}
-	if last.end != 0 {
-		return found(backends.Lapsed, fix, "the expression has had no datapoint since %s", backends.Stamp(last.time()))
+	// SEARCH finds only metrics with data in the past two weeks, and labels each.
+	if slices.ContainsFunc(results, func(r *result) bool {
+		return len(r.points) > 0 || (r.label != "" && r.label != expressionID && !strings.Contains(r.label, "${"))
+	}) {
+		return found(backends.Lapsed, "check their publisher, or raise maxAge if it is only slow", "the expression finds metrics, but none has a current datapoint")
 	}
 	for _, target := range f.query.expression.targets() {
 		target.region, target.account = f.query.region, f.query.account

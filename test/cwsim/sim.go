@@ -150,6 +150,7 @@ func Env(url string) map[string]string {
 		"AWS_SHARED_CREDENTIALS_FILE":            "/dev/null",
 		"AWS_SESSION_TOKEN":                      "",
 		"AWS_PROFILE":                            "",
+		"AWS_CA_BUNDLE":                          "",
 		"AWS_ROLE_ARN":                           "",
 		"AWS_WEB_IDENTITY_TOKEN_FILE":            "",
 		"AWS_CONTAINER_CREDENTIALS_FULL_URI":     "",

@@ -133,6 +133,7 @@ func TestSearches(t *testing.T) {
 			},
 		},
 		{name: "series that all stopped are stale", publish: func(w world) { w.until(visible, 7*time.Minute, 30) }, metric: expression(searchQueues), reason: backends.Stale},
+		{name: "series that stopped days ago are stale", publish: func(w world) { w.until(visible, 3*day, 30) }, metric: expression(searchQueues), reason: backends.Stale},
 		{name: "a search that finds nothing has no data", publish: func(world) {}, metric: expression(searchQueues), reason: backends.NoData, mentions: texts("SEARCH")},
 		{name: "a wrong schema is not covered by zeroIf", publish: queues, metric: expression(strings.Replace(searchQueues, ",QueueName", ",Queue", 1)) + ifAlways, reason: backends.DimensionMismatch, mentions: texts("{QueueName}")},
 		{name: "a wrong namespace is not covered by zeroIf", publish: queues, metric: expression(strings.Replace(selectQueues, "AWS/SQS", "aws/sqs", 1)) + ifAlways, reason: backends.NoData, mentions: texts("but in AWS/SQS")},

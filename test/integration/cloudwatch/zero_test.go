@@ -122,6 +122,32 @@ func TestIdleQueueWakes(t *testing.T) {
 	}
 }
 
+func TestHighResolutionMetricGoesIdle(t *testing.T) {
+	for name, c := range map[string]struct {
+		stat        string
+		first, last float64
+		ago         time.Duration
+	}{
+		"at 0, after a busy start of its last minute": {"Maximum", 5, 0, 2 * time.Minute},
+		"at 5 long ago, after a 0 in the same minute": {"Minimum", 0, 5, day},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w world) {
+				fine := visible
+				fine.HighResolution = true
+				w.Put(fine, w.ago(c.ago+20*time.Second), c.first)
+				w.Put(fine, w.ago(c.ago), c.last)
+				w.Define(entry("m", block(strings.Replace(visibleKeys, "Maximum", c.stat, 1)+", period: 10s")+ifLastWasZero+", cacheFor: 1m"))
+				if got := w.poll(70*time.Minute, nil); c.last == 0 {
+					rig.WantValue(w.t, got, 0)
+				} else {
+					rig.WantError(w.t, got, backends.Stale)
+				}
+			})
+		})
+	}
+}
+
 func TestUnitChangesUnderAWitness(t *testing.T) {
 	run(t, func(w world) {
 		w.steady(requests, 1000)
