@@ -12,7 +12,9 @@ import (
 // evidence is what the probes say of one source, for one object or for all.
 type evidence struct {
 	// newest is zero if every series has ended, or none can be timed.
-	newest                   time.Time
+	newest time.Time
+	// last is the later of newest, and of the last sample of a series that ended within maxAge.
+	last                     time.Time
 	recent, inWindow, usable bool
 }
 
@@ -29,6 +31,10 @@ func (s *source) evidence(object string) evidence {
 	var e evidence
 	if seconds, found := read(s.newest); found {
 		e.newest = unixTime(seconds)
+	}
+	e.last = e.newest
+	if seconds, found := read(s.lastSeen); found && unixTime(seconds).After(e.last) {
+		e.last = unixTime(seconds)
 	}
 	_, e.recent = read(s.recent)
 	_, e.inWindow = read(s.inWindow)
@@ -103,7 +109,7 @@ func (j *judge) source(s *source, object string) standing {
 		return standing{}
 	}
 	ended := s.newest != nil && e.newest.IsZero()
-	result := j.freshAt(e.newest)
+	result := j.freshAt(e.last)
 	if !e.recent {
 		if result = j.excused(s, object, ended); !result.fresh {
 			return standing{fault: j.stopped(backends.Quiet, s, e.newest)}
@@ -146,7 +152,7 @@ func (j *judge) excused(s *source, object string, ended bool) standing {
 	}
 	for _, other := range broader {
 		if e := other.evidence(object); e.recent {
-			return j.freshAt(e.newest)
+			return j.freshAt(e.last)
 		}
 	}
 	return standing{}

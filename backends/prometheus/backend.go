@@ -10,7 +10,7 @@ import (
 type backend struct {
 	client    *client
 	diagnoser *diagnoser
-	// shortcuts is by query key, and has large queries only.
+	// shortcuts is by query key, and most queries have none.
 	shortcuts memo[shortcuts]
 }
 
@@ -75,7 +75,7 @@ func (b *backend) evaluate(ctx context.Context, q *query) (*plan, remarks, error
 	} else if backends.AsError(err).Timeout {
 		known.scout = len(known.witnesses) == 0
 	}
-	if known.scout || len(known.witnesses) > 0 {
+	if !known.empty() {
 		b.shortcuts.put(q.key, known, shortcutLife)
 	} else {
 		b.shortcuts.forget(q.key)

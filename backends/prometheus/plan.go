@@ -64,6 +64,9 @@ func newPlan(q *query, known shortcuts) *plan {
 	p := draft(q)
 	for _, s := range p.probed() {
 		p.probeSource(s, known.witness(s))
+		if slices.Contains(known.ended, s.selector.String()) {
+			p.probeLastSeen(s)
+		}
 	}
 	aged := func(e parser.Expr) parser.Expr { return withLookback(e, p.maxAge) }
 	if witness := p.lookbackWitness(known); witness != nil {
@@ -161,6 +164,15 @@ func (p *plan) probeNewest(s *source, selector *parser.VectorSelector) {
 	s.newest = p.ask(top(1, times), false)
 }
 
+// probeLastSeen times the series that have ended, which a range still reads. It costs as much as all
+// the other probes together, so it waits until a fetch has shown the need.
+func (p *plan) probeLastSeen(s *source) {
+	// A series shows only until its marker, so the step must be about a scrape interval.
+	const step = 15 * time.Second
+	times := call("max_over_time", subquery(call("timestamp", s.selector), min(p.maxAge, serverLookback), step))
+	s.lastSeen = p.ask(s.naming.byObject(parser.MAX, times), s.naming.label != "")
+}
+
 // take sorts a reply's rows into the value and the probes. It is false if they do not answer this plan.
 func (p *plan) take(rows []row) bool {
 	for _, r := range rows {
@@ -202,6 +214,16 @@ func (p *probe) answered() bool { return p != nil && len(p.values) > 0 }
 func (p *probe) namesObjects() bool {
 	_, unnamed := p.get("")
 	return p.answered() && (len(p.values) > 1 || !unnamed)
+}
+
+// total adds up the answers of all objects.
+func (p *probe) total() (sum float64) {
+	if p != nil {
+		for _, v := range p.values {
+			sum += v
+		}
+	}
+	return sum
 }
 
 // highest is the greatest answer of any object.

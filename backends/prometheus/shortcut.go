@@ -12,8 +12,8 @@ import (
 // Each probe reads as many series as the user's own selector. From this many on, that matters.
 const largeSource = 2000
 
-// shortcuts make the probes of a large query cheap. Nothing in them is trusted: each call checks
-// them again, and is repeated without them if one fails.
+// shortcuts keep a query's probes cheap, by what the last fetch found. Nothing in them is trusted:
+// each call checks them again, and is repeated without them if one fails.
 type shortcuts struct {
 	// witnesses has, by selector, the labels of a series that was fresh. While that one series stays
 	// so, its source is not quiet, and nobody need look at the rest.
@@ -21,7 +21,12 @@ type shortcuts struct {
 	lookback  support
 	// scout is true after a timeout, which the probes themselves may have caused.
 	scout bool
+	// ended lists the small range selectors whose fresh samples all had stale markers after them, for
+	// one object or for all. Only these are worth plan.probeLastSeen.
+	ended []string
 }
+
+func (k shortcuts) empty() bool { return len(k.witnesses) == 0 && len(k.ended) == 0 && !k.scout }
 
 // support is what a server does with lookback_delta. Where that is honored, the user's query can
 // go as it is.
@@ -98,7 +103,10 @@ func (p *plan) learn(known shortcuts) shortcuts {
 		}
 	}
 	for _, s := range p.probed() {
-		size, _ := s.recent.get("")
+		size := s.recent.total()
+		if size < largeSource && s.ranged() && s.newest != nil && !s.witnessed && len(s.newest.values) < len(s.recent.values) {
+			next.ended = append(next.ended, s.selector.String())
+		}
 		if (size < largeSource && !known.scout) || s.naming.label != "" || !p.fitWitness(s) {
 			continue
 		}

@@ -19,7 +19,7 @@ type source struct {
 	function string
 
 	// What the server said, where it was asked. See plan.probeSource.
-	newest, recent, inWindow, usable *probe
+	newest, lastSeen, recent, inWindow, usable *probe
 	// witnessed is true if the probes ask about one of its series only.
 	witnessed bool
 }

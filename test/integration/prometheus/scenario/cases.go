@@ -57,6 +57,8 @@ func ageCases() []Case {
 		{Name: "a long maxAge has its end too", Data: data(gauge(`§x`, 5).stopped(20 * minute)),
 			Query: `sum(§x)`, MaxAge: 15 * minute, Want: "Stale", Says: "last seen at", Diagnosed: true},
 		{Name: "an average over a live gauge is served", Data: data(gauge(`§x`, 5)), Query: `avg_over_time(§x[10m])`, Want: "5"},
+		{Name: "so is one over a gauge that has just ended, from the second poll with its sample's time", Data: data(gauge(`§x`, 5).ended(90 * time.Second)),
+			Query: `avg_over_time(§x[10m])`, Want: "5", LaterAge: 90 * time.Second},
 		{Name: "an average over a stopped gauge is stale", Data: data(gauge(`§x`, 5).stopped(quiet)), Query: `avg_over_time(§x[10m])`, Want: "Stale"},
 		{Name: "also beyond the server's lookback", Data: data(gauge(`§x`, 5).stopped(8 * minute)), Query: `avg_over_time(§x[10m])`, Want: "Stale"},
 		{Name: "also after a stale marker", Data: data(gauge(`§x`, 5).ended(quiet)), Query: `avg_over_time(§x[10m])`, Want: "Stale"},

@@ -43,8 +43,9 @@ type Case struct {
 	Want string
 	// Says is in the message or the warnings, and Hides is in neither.
 	Says, Hides string
-	// Age is that of the sample behind a number, if it is not zero.
-	Age time.Duration
+	// Age is that of the sample behind a number, if it is not zero. LaterAge is that only from the
+	// second poll on.
+	Age, LaterAge time.Duration
 	// Diagnosed is true if the first fetch may take more than one call.
 	Diagnosed bool
 }
@@ -174,7 +175,11 @@ func (c Case) Check(t *testing.T, backend backends.Backend, written time.Time, c
 		t.Errorf("the first fetch took %d calls, want 1", n)
 	}
 	before = calls()
-	if again := c.Ask(t, backend); again.Answer != got.Answer || again.Said != got.Said {
+	again := c.Ask(t, backend)
+	if age := cmp.Or(c.LaterAge, c.Age); age != 0 && again.Time.Sub(written.Add(-age)).Abs() > time.Millisecond {
+		t.Errorf("on the second fetch the sample's time is %v, want %v", again.Time, written.Add(-age))
+	}
+	if again.Answer != got.Answer || again.Said != got.Said {
 		t.Errorf("the second fetch gave %s (%s), the first %s (%s)", again.Answer, again.Said, got.Answer, got.Said)
 	}
 	if n := calls() - before; n != 1 {
