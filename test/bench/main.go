@@ -1,0 +1,76 @@
+// Bench puts the real adapter under an HPA controller's load, and measures it from outside. It needs
+// Linux. docs/performance.md has the method and the figures.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"syscall"
+	"time"
+
+	"github.com/plumbline/plumbline/test/testbed"
+)
+
+var (
+	only     = flag.String("only", "", "run only the scenarios whose name matches this regular expression")
+	measured = flag.Duration("measure", time.Minute, "how long to measure each scenario, once it is warm")
+	soaking  = flag.Bool("soak", false, "check instead that memory and goroutines stay flat")
+	profiles = flag.String("profiles", "", "write each scenario's CPU and heap profile to this folder")
+	serveAt  = flag.String("serve-backends", "", "internal: be the backends, at this address")
+)
+
+func main() {
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) (err error) {
+	if *serveAt != "" {
+		return serveBackends(ctx, *serveAt)
+	}
+	wanted, err := regexp.Compile(*only)
+	if err != nil {
+		return fmt.Errorf("-only: %w", err)
+	}
+	bed, err := testbed.New()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, bed.Close()) }()
+	cluster, err := bed.Cluster(ctx)
+	if err != nil {
+		return err
+	}
+	backends, err := startBackends(ctx, bed)
+	if err != nil {
+		return err
+	}
+	stage := stage{cluster, backends}
+	if *soaking {
+		return stage.soak(ctx)
+	}
+
+	fmt.Println(tableHead)
+	for _, s := range scenarios() {
+		if !wanted.MatchString(s.String()) {
+			continue
+		}
+		row, err := stage.measure(ctx, s)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s, err)
+		}
+		fmt.Println(row)
+	}
+	return nil
+}

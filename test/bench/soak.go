@@ -1,0 +1,112 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/plumbline/plumbline/test/testbed"
+)
+
+const (
+	soakMinutes = 10
+	soakMetrics = 600
+	// settledFrom is the minute by which the first abandoned selectors have been forgotten, so that
+	// as many leave as arrive.
+	settledFrom = 7
+)
+
+// soak polls both backends with selectors that keep changing. Every other metric takes a new one
+// each minute, some of which match nothing.
+func (s stage) soak(ctx context.Context) error {
+	kinds := []kind{prometheusKind, cloudWatchKind}
+	backends, metrics := "", ""
+	for _, kind := range kinds {
+		sc := scenario{kind: kind, latency: 50 * time.Millisecond}
+		backends, metrics = backends+sc.backend(s.backends), metrics+sc.metric(string(kind), "<<queue>>")
+	}
+	adapter, polls, stop, err := s.start(ctx, "apiVersion: plumbline/v1\nbackends:\n"+backends+"metrics:\n"+metrics, soakMetrics,
+		func(metric, round int) (string, labels.Set) {
+			queue := fmt.Sprint("q", metric/2)
+			if generation := (round + metric/4) / 4; metric%100 >= 98 {
+				queue = fmt.Sprint("missing-", metric, "-", generation)
+			} else if metric%4 >= 2 {
+				queue = fmt.Sprint("q", soakMetrics/2+(metric/4+generation*soakMetrics/4)%(queues-soakMetrics/2))
+			}
+			return string(kinds[metric%2]), labels.Set{"queue": queue}
+		})
+	if err != nil {
+		return err
+	}
+	defer stop()
+
+	fmt.Println("| Minute | Values | Errors | Cache entries | Goroutines | Live heap | Resident |\n|---|---|---|---|---|---|---|")
+	var heaps, goroutines []float64
+	for minute := 1; minute <= soakMinutes; minute++ {
+		values, failures := 0, 0
+		collect(polls, time.Minute, func(p poll) {
+			if p.err == nil {
+				values++
+			} else {
+				failures++
+			}
+		})
+		used, usageErr := s.usage(ctx, adapter)
+		gauge, scrapeErr := s.scrape(ctx, adapter)
+		if err := errors.Join(usageErr, scrapeErr); err != nil {
+			return err
+		}
+		heap, running := gauge("go_gc_heap_live_bytes")/mebibyte, gauge("go_goroutines")
+		fmt.Printf("| %d | %d | %d | %.0f | %.0f | %.1f MiB | %d MiB |\n",
+			minute, values, failures, gauge("plumbline_cache_entries"), running, heap, used.resident/mebibyte)
+		if heap == 0 || running == 0 || failures > values/20 {
+			return errors.New("the adapter reports no runtime metrics, or fails healthy polls")
+		}
+		if minute >= settledFrom {
+			heaps, goroutines = append(heaps, heap), append(goroutines, running)
+		}
+	}
+	return errors.Join(flat("the live heap", heaps, 1.1), flat("the number of goroutines", goroutines, 1.25))
+}
+
+// flat compares the lowest of the later readings with the highest of the earlier.
+func flat(what string, readings []float64, allowed float64) error {
+	early, late := slices.Max(readings[:len(readings)/2]), slices.Min(readings[len(readings)/2:])
+	if late > early*allowed {
+		return fmt.Errorf("%s grew from %.1f to %.1f", what, early, late)
+	}
+	return nil
+}
+
+// scrape returns a function that looks up the adapter's own gauges.
+func (s stage) scrape(ctx context.Context, adapter *testbed.Adapter) (func(name string) float64, error) {
+	body, err := s.get(ctx, adapter, "/metrics")
+	if err != nil {
+		return nil, err
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(body))
+	return func(name string) (sum float64) {
+		for _, metric := range families[name].GetMetric() {
+			sum += metric.GetGauge().GetValue()
+		}
+		return sum
+	}, err
+}
+
+// get reads a path of the adapter's secure port as the administrator.
+func (s stage) get(ctx context.Context, adapter *testbed.Adapter, path string) ([]byte, error) {
+	client, err := kubernetes.NewForConfig(adapter.Direct(s.cluster.Identity))
+	if err != nil {
+		return nil, err
+	}
+	return client.CoreV1().RESTClient().Get().RequestURI(path).SetHeader("Accept", "text/plain").DoRaw(ctx)
+}
