@@ -43,10 +43,8 @@ func (e *exam) problem(code Code, fix, format string, args ...any) *Finding {
 	return &e.findings[len(e.findings)-1]
 }
 
-func (e *exam) warning(code Code, fix, format string, args ...any) *Finding {
-	f := e.problem(code, fix, format, args...)
-	f.Severity = Warning
-	return f
+func (e *exam) warning(code Code, fix, format string, args ...any) {
+	e.problem(code, fix, format, args...).Severity = Warning
 }
 
 // some lists the first few names, and counts the others.

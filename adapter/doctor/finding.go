@@ -125,8 +125,9 @@ func hasProblem(findings []Finding) bool {
 	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Problem })
 }
 
-func hasCode(findings []Finding, code Code) bool {
-	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Code == code })
+// hasGap reports whether some check could not be made.
+func hasGap(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Code == NotChecked })
 }
 
 // notChecked says plainly what a refusal or a failed request kept doctor from seeing.

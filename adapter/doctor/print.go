@@ -68,7 +68,7 @@ func (r *Report) summary() []report.Span {
 		if hasProblem(d.Findings) {
 			sick = append(sick, d.Namespace+"/"+d.Name)
 		}
-		partial = partial || hasCode(d.Findings, NotChecked)
+		partial = partial || hasGap(d.Findings)
 	}
 	all := report.Count(len(r.HPAs), "HPA")
 	spans := []report.Span{report.Good("No problem found in " + all + ".")}
@@ -86,7 +86,7 @@ func (d Diagnosis) print(p *report.Printer) {
 	switch {
 	case hasProblem(d.Findings):
 		verdict = report.Bad("not healthy")
-	case hasCode(d.Findings, NotChecked):
+	case hasGap(d.Findings):
 		verdict = report.Warn("not fully checked")
 	case len(d.Findings) > 0:
 		verdict = report.Warn("working, with warnings")

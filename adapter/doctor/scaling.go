@@ -34,7 +34,7 @@ func (e *exam) checkScaling() {
 		e.warning(HeldBySpec, "move them apart if the workload should scale", "minReplicas and maxReplicas are both %d", most)
 	case replicas >= most && highest != nil && *highest.Replicas > most:
 		e.problem(PinnedAtMaximum, raise, "it asks for %d replicas, and maxReplicas is %d", *highest.Replicas, most).Metric = highest.Metric
-	case replicas >= most && hasCode(e.findings, NotChecked) && !complete && e.limitedByMaximum():
+	case replicas >= most && hasGap(e.findings) && !complete && e.limitedByMaximum():
 		e.problem(PinnedAtMaximum, raise, "the controller wants more replicas than maxReplicas, %d", most)
 	case highest == nil:
 	case *highest.Replicas > replicas:

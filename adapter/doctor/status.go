@@ -51,7 +51,7 @@ func (e *exam) checkConditions() {
 		if condition.Status != corev1.ConditionFalse {
 			continue
 		}
-		blind := hasCode(e.findings, NotChecked)
+		blind := hasGap(e.findings)
 		f := e.problem(ControllerFailing, "do as the message says; kubectl describe hpa has the events that led to it",
 			"the controller says %s: %s", condition.Reason, condition.Message)
 		if !blind {

@@ -54,7 +54,7 @@ type Client struct {
 func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
-	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	config.Timeout = cmp.Or(max(config.Timeout, 0), defaultTimeout)
 	config.WarningHandler = rest.NoWarnings{}
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + ", */*"
