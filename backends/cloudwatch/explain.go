@@ -59,7 +59,8 @@ func (f *fetch) recall(ctx context.Context, o *observation) error {
 	past, err := f.histories.get(ctx, key, func(ctx context.Context) (trail, error) { return f.history(ctx, m, end) })
 	switch {
 	case err != nil && known:
-		return nil //nolint:nilerr // the trail still holds, and the next fetch tries again
+		// The trail still holds, and the next fetch tries again.
+		return nil
 	case err != nil:
 		return err
 	case past.last.end < o.trail.last.end, m.period < time.Minute && known && past.last.end-o.trail.last.end < 60:
