@@ -20,11 +20,13 @@ type sources struct {
 	path            string
 	watchConfigMaps bool
 	imports         imports
+	rules           rules
 }
 
 // addFlags adds the flags of the sources that need no cluster.
 func (s *sources) addFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&s.path, "config", "c", "", "Configuration file, or the manifest of its ConfigMap.")
+	s.rules.addFlags(flags)
 }
 
 // addClusterFlags adds the flags of the sources that are read from a cluster.
@@ -34,26 +36,36 @@ func (s *sources) addClusterFlags(flags *pflag.FlagSet) {
 	s.imports.addFlags(flags)
 }
 
-// load reads the file once. The source is nil if the other sources need no file, and none is given.
+// load reads the file for a command that does not follow it.
 func (s *sources) load() (*config.Store, *file.Source, error) {
-	if err := s.imports.validate(); err != nil {
+	store, source, err := s.open()
+	if err == nil {
+		s.rules.settle()
+	}
+	return store, source, err
+}
+
+// open reads the file once. The source is nil if the other sources need no file, and none is given.
+func (s *sources) open() (*config.Store, *file.Source, error) {
+	store := config.NewStore()
+	claim, err := s.rules.open(store)
+	if err := errors.Join(err, s.imports.validate()); err != nil {
 		return nil, nil, err
 	}
 	if s.path == "" && s.imports.standAlone() {
-		return config.NewStore(), nil, nil
+		return store, nil, nil
 	}
 	if s.path == "" {
 		return nil, nil, errors.New("--config is required")
 	}
-	store := config.NewStore()
-	source := file.New(s.path, store)
+	source := file.New(s.path, store, claim)
 	return store, source, source.Load()
 }
 
 // follow loads every source, and keeps the store up to date until ctx ends. Without a cluster, kube
 // is nil.
 func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store, error) {
-	store, source, err := s.load()
+	store, source, err := s.open()
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +74,9 @@ func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store,
 	}
 	if source != nil {
 		go source.Watch(ctx)
+	}
+	if err := s.rules.follow(ctx, kube); err != nil {
+		return nil, err
 	}
 
 	if s.watchConfigMaps {
