@@ -27,7 +27,7 @@ func configFile(t *testing.T, text string) string {
 	return "--config=" + path
 }
 
-func outcomes(t *testing.T, run outcome, status int, want map[string]compare.Outcome) compare.Report {
+func outcomes(t *testing.T, run outcome, status int, want map[string]compare.Outcome) {
 	t.Helper()
 	report, got := decode[compare.Report](t, run), map[string]compare.Outcome{}
 	for _, c := range report.Metrics {
@@ -36,7 +36,6 @@ func outcomes(t *testing.T, run outcome, status int, want map[string]compare.Out
 	if diff := cmp.Diff(want, got); diff != "" || run.status != status {
 		t.Fatalf("want status %d\n%s\n%s", status, diff, run)
 	}
-	return report
 }
 
 // cloudWatch serves a metric that is published in Percent.
@@ -160,4 +159,21 @@ backends: [{name: prom, prometheus: {url: %q, timeout: 20s}, tenants: {namespace
 		t.Errorf("the server's log is on standard error:\n%s", run.stderr)
 	}
 	must(t, says(plumbline(t, s.tenant(viewRules...), args...).String(), "exit status 1", "loading team ConfigMaps: cannot list ConfigMaps"))
+}
+
+// Rules define no metric until their series have been discovered, so the command must wait for that.
+func TestCompareReadsPrometheusAdaptersRules(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, level, busy).start()
+	rules := configFile(t, `
+rules:
+  - seriesQuery: busy
+    resources: {template: "<<.Resource>>"}
+    metricsQuery: sum by (<<.GroupBy>>) (<<.Series>>{<<.LabelMatchers>>})
+externalRules:
+  - seriesQuery: level
+    resources: {template: "<<.Resource>>"}
+    metricsQuery: <<.Series>>{<<.LabelMatchers>>}`)
+	outcomes(t, plumbline(t, cluster.Identity, "compare", rules, "--prometheus-url", prometheus.URL, "-n", s.namespace, "-o", "json"), 0,
+		map[string]compare.Outcome{"level{queue=orders}": compare.Same, "busy": compare.Same})
 }
