@@ -30,13 +30,16 @@ type Metric struct {
 }
 
 type spec struct {
-	Region  string  `yaml:"region"`
-	RoleARN string  `yaml:"roleArn"`
-	Queries []query `yaml:"queries"`
+	// Name was never read: the metric goes by the name of the object.
+	Name    *yaml.Node `yaml:"name"`
+	Region  string     `yaml:"region"`
+	RoleARN string     `yaml:"roleArn"`
+	Queries []query    `yaml:"queries"`
 }
 
 type query struct {
 	ID         string      `yaml:"id"`
+	Label      *yaml.Node  `yaml:"label"`
 	ReturnData *bool       `yaml:"returnData"`
 	Expression string      `yaml:"expression"`
 	MetricStat *metricStat `yaml:"metricStat"`
@@ -54,7 +57,7 @@ type metricStat struct {
 }
 
 // Read translates an object's spec, which is nil if it has none. The CRD has no schema, and real
-// objects carry keys that nothing ever read, so unknown ones are passed over.
+// objects carry keys that nothing ever read, so an unknown one is only a warning.
 func Read(node *yaml.Node) Metric {
 	var (
 		s spec
@@ -66,10 +69,15 @@ func Read(node *yaml.Node) Metric {
 		}
 	}
 	m.Region, m.RoleARN = strings.TrimSpace(s.Region), strings.TrimSpace(s.RoleARN)
-	if len(m.Flaws) == 0 {
-		if err := m.translate(s.Queries); err != nil {
-			m.Flaws = []backends.Flaw{{Path: []string{"spec", "queries"}, Message: err.Error()}}
-		}
+	if len(m.Flaws) > 0 {
+		return m
+	}
+	if err := m.translate(s.Queries); err != nil {
+		m.Flaws = []backends.Flaw{{Path: []string{"spec", "queries"}, Message: err.Error()}}
+		return m
+	}
+	for _, mistake := range strictyaml.Decode(node, new(spec)) {
+		m.Warnings = append(m.Warnings, fmt.Sprintf("ignored in %s: %s", strings.Join(slices.Concat([]string{"spec"}, mistake.Path), "."), mistake.Message))
 	}
 	return m
 }

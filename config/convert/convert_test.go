@@ -1,0 +1,226 @@
+package convert
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/file"
+	"github.com/plumbline/plumbline/config/promadapter"
+)
+
+// conversion is what the command would print. Each line of remarks starts with "lost: " or "note: ".
+type conversion struct{ config, hpas, remarks string }
+
+// run converts a text, and checks what holds for every input: the output loads without a problem.
+func run(t *testing.T, text string, options Options) conversion {
+	t.Helper()
+	options.SecretsDir = "/etc/plumbline-secrets"
+	result, err := Convert(t.Context(), []Input{{"in.yaml", []byte(text)}}, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	document, configErr := result.Config()
+	hpas, hpasErr := result.HPAs()
+	if configErr != nil || hpasErr != nil {
+		t.Fatal(configErr, hpasErr)
+	}
+	got := conversion{config: string(document), hpas: string(hpas)}
+	store := config.NewStore()
+	if err := file.New("out.yaml", store).LoadBytes([]byte(got.config + got.hpas)); err != nil || store.Catalog().Problems() != nil {
+		t.Fatalf("the output does not load: %v %v\n%s%s", err, store.Catalog().Problems(), document, hpas)
+	}
+	for _, remark := range result.Remarks {
+		if strings.ContainsFunc(remark.Place+remark.Message, unicode.IsControl) {
+			t.Errorf("%+v is not fit for a terminal", remark)
+		}
+		got.remarks += fmt.Sprintf("%s: %s\n", map[bool]string{true: "lost", false: "note"}[remark.Lost], remark.Message)
+	}
+	if got.remarks == "" && len(result.Document.Metrics) == 0 && got.hpas == "" {
+		t.Error("nothing came of the input, and nothing says why")
+	}
+	return got
+}
+
+func sample(tb testing.TB, name string) string {
+	tb.Helper()
+	text, err := os.ReadFile("testdata/" + name)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestWholeFiles(t *testing.T) {
+	for _, name := range []string{"keda", "list"} {
+		clean := sample(t, name+".yaml")
+		for form, text := range map[string]string{"clean": clean, "saved on Windows": "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n")} {
+			t.Run(name+", "+form, func(t *testing.T) {
+				got := run(t, text, Options{})
+				if diff := cmp.Diff(sample(t, name+".want.yaml"), got.config+got.hpas); diff != "" || strings.Contains(got.remarks, "lost: ") {
+					t.Errorf("%s%s", diff, got.remarks)
+				}
+			})
+		}
+	}
+}
+
+const (
+	promMetadata = `serverAddress: "http://prom", query: sum(jobs), threshold: "10"`
+	awsMetadata  = `awsRegion: eu-west-1, namespace: App, metricName: Depth, dimensionName: Q, dimensionValue: a, targetMetricValue: "10"`
+	healthy      = `{type: prometheus, metadata: {` + promMetadata + `}}`
+)
+
+func scaledObject(spec string, triggers ...string) string {
+	if !strings.Contains(spec, "minReplicaCount") {
+		spec = "minReplicaCount: 1, " + spec
+	}
+	return "{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {namespace: shop, name: web}, spec: {scaleTargetRef: {name: web}, triggers: [" +
+		strings.Join(triggers, ", ") + "], " + spec + "}}\n"
+}
+
+func trigger(kind, metadata string) string {
+	return scaledObject("", "{type: "+kind+", metadata: {"+metadata+"}}")
+}
+
+func authenticated(kind, metadata, authentication string) string {
+	return scaledObject("", "{type: "+kind+", authenticationRef: {name: auth}, metadata: {"+metadata+"}}") +
+		"---\n{apiVersion: keda.sh/v1alpha1, kind: TriggerAuthentication, metadata: {namespace: shop, name: auth}, spec: {" + authentication + "}}"
+}
+
+func annotatedHPA(annotations string) string {
+	return `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {namespace: shop, name: web, annotations: {` + annotations + `}},
+spec: {maxReplicas: 5, metrics: [{type: External, external: {metric: {name: jobs, selector: {matchLabels: {type: prometheus}}}, target: {type: Value, value: 1}}}]}}`
+}
+
+const jobs = "metric-config.external.jobs.prometheus/"
+
+func TestWhatIsCarriedOver(t *testing.T) {
+	tests := []struct{ name, input, want string }{
+		{"KEDA's default maximum", scaledObject("", healthy), "maxReplicas: 100"},
+		{"a chosen name for the HPA", scaledObject("advanced: {horizontalPodAutoscalerConfig: {name: mine}}", healthy), "name: mine"},
+		{"a Value target", scaledObject("", `{type: prometheus, metricType: Value, metadata: {`+promMetadata+`}}`), `value: "10"`},
+		{"two triggers of one name", scaledObject("", `{name: a, `+healthy[1:], `{name: A, `+healthy[1:]), "name: web-A-2"},
+		{"namespace is a URL parameter", trigger("prometheus", promMetadata+", namespace: shop"), "url: http://prom?namespace=shop"},
+		{"unsafeSsl", trigger("prometheus", promMetadata+", unsafeSsl: true"), "insecure_skip_verify: true"},
+		{"a zero that was asked for", trigger("prometheus", promMetadata+", ignoreNullValues: true"), "onEmpty: zero\n    onNaN: zero\n    zeroIf: always"},
+		{"basic authentication", authenticated("prometheus", promMetadata+", authModes: basic",
+			"secretTargetRef: [{parameter: username, name: s, key: u}, {parameter: password, name: s, key: p}]"), "password_file: /etc/plumbline-secrets/shop/s/p"},
+		{"Amazon's Prometheus", authenticated("prometheus", promMetadata+", awsRegion: us-east-1", "podIdentity: {provider: aws}"), "sigv4:\n        region: us-east-1"},
+		{"KEDA's default statistic and period", trigger("aws-cloudwatch", awsMetadata), "stat: Average\n      period: 5m"},
+		{"an account id keeps its zeros", trigger("aws-cloudwatch", awsMetadata+", awsAccountId: 012345678901"), `accountId: "012345678901"`},
+		{"a SEARCH keeps its own period", trigger("aws-cloudwatch", `awsRegion: eu-west-1, targetMetricValue: 1, expression: "SUM(SEARCH('Depth', 'Sum', 60))"`), "'Sum', 60))\n---"},
+		{"a fallback that only lifts", scaledObject("fallback: {failureThreshold: 2, replicas: 4, behavior: currentReplicasIfHigher}", healthy), "after: 30s\n      replicas: 4"},
+		{"an annotation's own server", annotatedHPA(jobs + "query: jobs, " + jobs + "prometheus-server: http://east"), "url: http://east"},
+		{"a list as the API returns it", "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscalerList, items: [" +
+			strings.Replace(annotatedHPA(jobs+"query: jobs"), "apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler,", "", 1) + "]}", "name: web-jobs"},
+		{"bare rules", "externalRules: [{seriesQuery: lag, resources: {namespaced: false}, metricsQuery: sum(<<.Series>>)}]", "query: sum(lag)"},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			if got := run(t, test.input, Options{}); !strings.Contains(got.config+got.hpas, test.want) || strings.Contains(got.remarks, "lost: ") {
+				t.Errorf("want %q and no loss; got\n%s%s%s", test.want, got.config, got.hpas, got.remarks)
+			}
+		})
+	}
+}
+
+func TestWhatIsLostIsNamed(t *testing.T) {
+	const withHPA, withoutHPA = true, false
+	tests := []struct {
+		name, input, want string
+		hpa               bool
+	}{
+		{"scaling to zero", scaledObject("minReplicaCount: 0", healthy), "minReplicaCount", withHPA},
+		{"an idle count", scaledObject("idleReplicaCount: 0", healthy), "idleReplicaCount", withHPA},
+		{"another trigger", scaledObject("", healthy, "{type: kafka}"), `triggers[1]: type "kafka"`, withHPA},
+		{"the only trigger", scaledObject("", "{type: cron}"), "no trigger is left", withoutHPA},
+		{"a query that does not parse", trigger("prometheus", `serverAddress: "http://prom", query: rate(), threshold: 1`), "triggers[0]: prometheus.query", withoutHPA},
+		{"a target of zero", trigger("prometheus", `serverAddress: "http://prom", query: a, threshold: 0`), "triggers[0]: threshold", withoutHPA},
+		{"a formula", scaledObject("advanced: {scalingModifiers: {formula: a + b}}", healthy), "advanced.scalingModifiers", withoutHPA},
+		{"a pause", strings.Replace(scaledObject("", healthy), "name: web}", "name: web, annotations: {autoscaling.keda.sh/paused-replicas: 0}}", 1), "autoscaling.keda.sh/paused-replicas", withoutHPA},
+		{"a key of a newer KEDA", scaledObject("warmUp: 5", healthy), `spec: unknown key "warmUp"`, withHPA},
+		{"a misspelled behavior", scaledObject("advanced: {horizontalPodAutoscalerConfig: {behavior: {scaledown: {}}}}", healthy), "advanced.horizontalPodAutoscalerConfig.behavior", withoutHPA},
+		{"a fallback that lowers", scaledObject("fallback: {failureThreshold: 1, replicas: 2, behavior: currentReplicasIfLower}", healthy), "fallback.behavior", withHPA},
+		{"a fallback for a Value target", scaledObject("fallback: {failureThreshold: 1, replicas: 2}", `{metricType: Value, `+healthy[1:]), "triggers[0]: the fallback needs", withHPA},
+		{"a made-up value for no data", trigger("aws-cloudwatch", awsMetadata+", minMetricValue: 5"), "triggers[0]: minMetricValue", withHPA},
+		{"access keys", authenticated("aws-cloudwatch", awsMetadata, "secretTargetRef: [{parameter: awsAccessKeyID, name: s, key: k}]"), "triggers[0]: AWS access keys", withHPA},
+		{"a missing TriggerAuthentication", scaledObject("", `{authenticationRef: {name: a}, `+healthy[1:]), `triggers[0]: TriggerAuthentication "a" is not in the input`, withHPA},
+		{"a vault", authenticated("prometheus", promMetadata, "hashiCorpVault: {}"), `triggers[0]: TriggerAuthentication "auth": the adapter cannot read "hashiCorpVault"`, withHPA},
+		{"a Secret outside its folder", authenticated("prometheus", promMetadata+", authModes: bearer", "secretTargetRef: [{parameter: bearerToken, name: ../.., key: token}]"),
+			"triggers[0]: the reference for bearerToken", withHPA},
+		{"a ScaledJob", "{apiVersion: keda.sh/v1alpha1, kind: ScaledJob}", "of KEDA's objects", withoutHPA},
+		{"an object given twice", scaledObject("", healthy) + "---\n" + scaledObject("", healthy), "an earlier object", withHPA},
+		{"objects joined without dashes", "kind: Secret\nkind: ScaledObject", "kind: duplicate key", withoutHPA},
+		{"an unknown alias", annotatedHPA(jobs + "query: jobs, " + jobs + "prometheus-server-alias: east"), `metrics[0]: the URL of the alias "east"`, withoutHPA},
+		{"an old HPA", "{apiVersion: autoscaling/v2beta1, kind: HorizontalPodAutoscaler}", "autoscaling/v2beta1 is not read", withoutHPA},
+		{"an ExternalMetric without queries", "{apiVersion: metrics.aws/v1alpha1, kind: ExternalMetric}", "spec.queries", withoutHPA},
+		{"a rule for every series", `rules: [{seriesQuery: '{pod!=""}', resources: {template: <<.Resource>>}, metricsQuery: 'sum(<<.Series>>{<<.LabelMatchers>>}) by (<<.GroupBy>>)'}]`, "seriesQuery", withoutHPA},
+		{"a native configuration", "metrics: []", "its backends and metrics are native", withoutHPA},
+		{"something else", "colour: blue", "this is neither", withoutHPA},
+		{"broken YAML", "a: [", "not valid YAML", withoutHPA},
+		{"nothing at all", "", "there is nothing to convert", withoutHPA},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			if got := run(t, test.input, Options{}); !strings.Contains(got.remarks, "lost: "+test.want) || (got.hpas != "") != test.hpa {
+				t.Errorf("want %q lost, and an HPA: %v; got\n%s%s", test.want, test.hpa, got.hpas, got.remarks)
+			}
+		})
+	}
+}
+
+func TestNoSecretIsPrinted(t *testing.T) {
+	const rules = "externalRules: [{seriesQuery: lag, resources: {namespaced: false}, metricsQuery: sum(<<.Series>>)}]"
+	address := func(url string) string {
+		return trigger("prometheus", `query: a, threshold: 1, serverAddress: "`+url+`"`)
+	}
+	tests := []struct {
+		name, input string
+		headers     []string
+	}{
+		{name: "a password in a URL", input: address("http://user:hunter2@prom")},
+		{name: "a token as its user", input: address("http://hunter2@prom")},
+		{name: "in a URL that is none", input: address("http://user:hunter2@prom:port")},
+		{name: "a parameter", input: address("http://prom?token=hunter2")},
+		{name: "a bare parameter", input: address("http://prom?hunter2=")},
+		{name: "queryParameters", input: trigger("prometheus", promMetadata+", queryParameters: sig=hunter2")},
+		{name: "a header", input: trigger("prometheus", promMetadata+", customHeaders: X-Key=hunter2")},
+		{name: "Authorization", input: trigger("prometheus", promMetadata+", customHeaders: Authorization=Bearer hunter2")},
+		{name: "a malformed header", input: trigger("prometheus", promMetadata+`, customHeaders: "Authorization: Basic hunter2="`)},
+		{name: "an inline key", input: trigger("aws-cloudwatch", awsMetadata+", awsAccessKeyID: hunter2, awsSecretAccessKey: hunter2")},
+		{name: "an endpoint", input: trigger("aws-cloudwatch", awsMetadata+`, awsEndpoint: "https://u:hunter2@aws"`)},
+		{name: "another trigger's metadata", input: trigger("rabbitmq", `host: "amqp://u:hunter2@mq"`)},
+		{name: "a vault's token", input: authenticated("prometheus", promMetadata, "hashiCorpVault: {credential: {token: hunter2}}")},
+		{name: "a Secret", input: "{apiVersion: v1, kind: Secret, stringData: {token: hunter2}}"},
+		{name: "a native backend", input: rules + "\nbackends: [{name: p, prometheus: {url: 'http://u:hunter2@prom'}}]"},
+		{name: "an annotation, and kubectl's copy of it", input: annotatedHPA(jobs + "query: a, " + jobs + `prometheus-server: "http://u:hunter2@prom",
+kubectl.kubernetes.io/last-applied-configuration: hunter2, other-tool/original: "` + jobs + `prometheus-server: hunter2"`)},
+		{name: "flags", input: rules, headers: []string{"X-Key=hunter2", "Authorization=Bearer hunter2"}},
+		{name: "a password in a flag", input: rules, headers: []string{"Authorization=Basic dTpodW50ZXIy"}},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			got := run(t, test.input, Options{Rules: promadapter.ConvertOptions{Flags: promadapter.Flags{URL: "http://prom", Headers: test.headers}}})
+			if all := got.config + got.hpas + got.remarks; strings.Contains(all, "hunter2") || !strings.Contains(got.remarks, "lost: ") {
+				t.Errorf("want a loss and no secret; got\n%s", all)
+			}
+		})
+	}
+}
+
+func FuzzConvert(f *testing.F) {
+	for _, seed := range []string{
+		sample(f, "keda.yaml"), sample(f, "list.yaml"), scaledObject("", healthy), annotatedHPA(jobs + "query: jobs"),
+		authenticated("aws-cloudwatch", awsMetadata, "podIdentity: {provider: aws}"),
+		trigger("prometheus", promMetadata+`, customHeaders: "a=b,X-Scope-OrgID=c", queryParameters: d=e`),
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) { run(t, text, Options{}) })
+}

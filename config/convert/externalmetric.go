@@ -1,0 +1,35 @@
+package convert
+
+import (
+	"strings"
+
+	"github.com/plumbline/plumbline/backends/cloudwatch"
+	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/externalmetrics"
+	"github.com/plumbline/plumbline/config/strictyaml"
+)
+
+func (c *converter) externalMetric(it *item) {
+	read := externalmetrics.Read(strictyaml.Find(it.root, "spec"))
+	for _, flaw := range read.Flaws {
+		it.lose("%s: %s", strings.Join(flaw.Path, "."), flaw.Message)
+	}
+	if len(read.Flaws) > 0 {
+		return
+	}
+	backend := config.BackendSpec{CloudWatch: &cloudwatch.Settings{Region: read.Region, RoleARN: read.RoleARN}}
+	metric := config.MetricSpec{Name: it.name, Namespaces: c.scope(it), CloudWatch: &read.Query}
+	if !c.add(it, "", backend, metric) {
+		return
+	}
+	for _, warning := range read.Warnings {
+		it.note("%s", warning)
+	}
+	if read.RoleARN != "" {
+		it.note("the adapter will assume %s, whatever --externalmetrics-allowed-roles says", read.RoleARN)
+	}
+	if len(c.externalMetrics) == 0 {
+		it.note("a native metric refuses a selector that it cannot apply; give the HPAs as input too, to get them without theirs")
+	}
+	c.externalMetrics.add(metric)
+}

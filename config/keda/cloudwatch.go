@@ -1,0 +1,67 @@
+package keda
+
+import (
+	"strings"
+	"time"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/cloudwatch"
+)
+
+const defaultPeriodSeconds = 300
+
+func (g *trigger) cloudWatch() {
+	settings := &cloudwatch.Settings{Region: g.awsRegion(), Endpoint: g.take("awsEndpoint")}
+	settings.RoleARN, settings.ExternalID = g.awsRole()
+	query := &cloudwatch.Spec{Expression: g.take("expression")}
+	g.Backend.CloudWatch, g.Metric.CloudWatch = settings, query
+
+	query.Period, query.AccountID = g.seconds("metricStatPeriod", defaultPeriodSeconds), g.take("awsAccountId")
+	if offset := g.seconds("metricEndTimeOffset", 0); offset > 0 {
+		query.Delay = &offset
+	}
+	if query.Expression == "" {
+		g.metric(&query.Metric)
+	} else if hasOwnPeriod(*query) {
+		query.Period = 0
+	}
+	// A window of one period is often empty while CloudWatch catches up, so only a longer one than the
+	// default is taken for maxAge.
+	if window := g.seconds("metricCollectionTime", 0); window > max(backends.Duration(5*time.Minute), 3*query.Period) {
+		g.Metric.MaxAge = &window
+	}
+	g.whenEmpty(g.number("minMetricValue", 0))
+}
+
+func (g *trigger) metric(m *cloudwatch.Metric) {
+	m.Namespace, m.MetricName, m.Unit = g.require("namespace"), g.require("metricName"), g.take("metricUnit")
+	if m.Stat = g.take("metricStat"); m.Stat == "" {
+		m.Stat = "Average"
+	}
+	names, values := strings.Split(g.require("dimensionName"), ";"), strings.Split(g.require("dimensionValue"), ";")
+	if len(names) != len(values) {
+		g.fail("dimensionName has %d items, and dimensionValue %d", len(names), len(values))
+		return
+	}
+	for i, name := range names {
+		m.Dimensions = append(m.Dimensions, backends.Label{Name: strings.TrimSpace(name), Value: strings.TrimSpace(values[i])})
+	}
+}
+
+// hasOwnPeriod reports whether a SEARCH states another period than the trigger, and so overrides it.
+func hasOwnPeriod(query cloudwatch.Spec) bool {
+	_, with := cloudwatch.Compile(query, nil, backends.Options{})
+	query.Period = 0
+	_, without := cloudwatch.Compile(query, nil, backends.Options{})
+	return len(with) > 0 && len(without) == 0
+}
+
+func (g *trigger) seconds(key string, otherwise float64) backends.Duration {
+	const year = 365 * 24 * 60 * 60
+	seconds := g.number(key, otherwise)
+	if seconds < 0 || seconds > year {
+		g.fail("%s is out of range", key)
+		return 0
+	}
+	return backends.Duration(time.Duration(seconds) * time.Second)
+}
