@@ -42,15 +42,16 @@ the others.
 {{- range regexSplit "(?m)^---[ \t\r]*$" (include "plumbline.configText" .) -1 -}}
   {{- $document := fromYaml . -}}
   {{- with $document.Error }}{{ fail (printf "config is not a YAML mapping: %s; `plumbline check --config FILE` says more" .) }}{{ end -}}
-  {{- range $section := list $document.metrics $document.rules $document.externalRules -}}
-    {{- range ternary $section list (kindIs "slice" $section) -}}
+  {{- range $section := list "metrics" "rules" "externalRules" -}}
+    {{- $items := get $document $section -}}
+    {{- range ternary $items list (kindIs "slice" $items) -}}
       {{- if kindIs "map" . -}}
         {{- $fallback = or $fallback (hasKey . "fallback") -}}
         {{- /* Without a label, the adapter never looks at the objects. */ -}}
         {{- if and (kindIs "map" .object) .object.label -}}
           {{- $resources = append $resources (toString .object.resource) -}}
         {{- end -}}
-        {{- if and (kindIs "map" .resources) (kindIs "map" .resources.overrides) -}}
+        {{- if and (eq $section "rules") (kindIs "map" .resources) (kindIs "map" .resources.overrides) -}}
           {{- range .resources.overrides -}}
             {{- if kindIs "map" . -}}
               {{- $resources = append $resources (list .resource .group | compact | join ".") -}}

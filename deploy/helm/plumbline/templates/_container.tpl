@@ -26,6 +26,8 @@
 {{- range .Values.externalMetricsAllowedRoles }}
 - {{ printf "--externalmetrics-allowed-roles=%s" . | toJson }}
 {{- end }}
+{{- else if .Values.externalMetricsAllowedRoles }}
+{{- fail "externalMetricsAllowedRoles is for ExternalMetric objects; set watchExternalMetrics too" }}
 {{- end }}
 {{- if .Values.watchHPAAnnotations }}
 - --watch-hpa-annotations
@@ -38,7 +40,7 @@
 {{/* GOMEMLIMIT leaves a tenth of the limit for the memory that Go's collector does not count. */}}
 {{- define "plumbline.env" -}}
 {{- $env := .Values.env -}}
-{{- $limit := (.Values.resources.limits | default dict).memory -}}
+{{- $limit := ((.Values.resources).limits).memory -}}
 {{- range $env }}{{ if eq .name "GOMEMLIMIT" }}{{ $limit = "" }}{{ end }}{{ end -}}
 {{- if $limit -}}
   {{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
