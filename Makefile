@@ -53,11 +53,11 @@ fuzz: ## Run every fuzz target for FUZZTIME (15s)
 	done
 
 bench: build ## Measure latency, freshness, CPU and memory under an HPA's load
-	@.ci/tools $(CONTROL_PLANE) prometheus
+	@.ci/tools $(CONTROL_PLANE)
 	$(WITH_BINARY) go run ./test/bench $(ARGS)
 
 soak: build ## Check that memory and goroutines stay flat for ten minutes
-	@.ci/tools $(CONTROL_PLANE) prometheus
+	@.ci/tools $(CONTROL_PLANE)
 	$(WITH_BINARY) go run ./test/bench -soak $(ARGS)
 
 -include deploy/deploy.mk
