@@ -167,7 +167,8 @@ func resolve(definition *config.Definition, request Request) (backends.Query, *b
 func (e *Engine) liveObjects(ctx context.Context, v *Evaluation) ([]string, *backends.Error) {
 	request, in := v.Request, e.options.Cluster
 	switch {
-	case request.Name != "" && (in == nil || v.Described == cluster.Namespaces):
+	// Other adapters never look up a described object, so their roles do not allow it.
+	case request.Name != "" && (in == nil || v.Described == cluster.Namespaces || v.Definition.Rank == config.Imported):
 		return []string{request.Name}, nil
 	case in == nil && Text(request.Objects) != "":
 		return nil, backends.Errorf(backends.BadSelector, "leave out labelSelector", "objects cannot be selected by label without a cluster")

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -15,6 +16,9 @@ import (
 
 // mirrorIdle is how long a resource is watched after it was last needed.
 const mirrorIdle = 10 * time.Minute
+
+// relistEvery is how often a resource is listed if it may not be watched.
+const relistEvery = 10 * time.Second
 
 // mirror is a local copy of all objects of one resource.
 type mirror struct {
@@ -69,6 +73,13 @@ func (c *Cluster) start(key mirrorKey, from origin) *mirror {
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			events, err := from.watch(ctx, options)
+			// Some roles written for other adapters grant list, but not watch.
+			if apierrors.IsForbidden(err) {
+				if options.SendInitialEvents != nil {
+					return nil, err // The informer goes on to list.
+				}
+				return m.relist(ctx, from), nil
+			}
 			m.failure.Store(&err)
 			return events, err
 		},
@@ -86,6 +97,48 @@ func (c *Cluster) start(key mirrorKey, from origin) *mirror {
 	})
 	go m.informer.RunWithContext(ctx)
 	return m
+}
+
+// relist stands in for a watch. After a pause it lists once, tells what has changed, and ends, so
+// that the informer tries a real watch again.
+func (m *mirror) relist(ctx context.Context, from origin) watch.Interface {
+	events := make(chan watch.Event)
+	watcher := watch.NewProxyWatcher(events)
+	send := func(kind watch.EventType, object runtime.Object) {
+		select {
+		case events <- watch.Event{Type: kind, Object: object}:
+		case <-watcher.StopChan():
+		}
+	}
+	go func() {
+		defer close(events)
+		select {
+		case <-time.After(relistEvery):
+		case <-watcher.StopChan():
+			return
+		}
+		// Version 0 is served from the API server's cache.
+		list, err := from.list(ctx, metav1.ListOptions{ResourceVersion: "0"})
+		if m.failure.Store(&err); err != nil {
+			return
+		}
+		listed, _ := meta.ExtractListWithAlloc(list) // It fails only on what is no list.
+		unlisted := map[cache.ObjectName]metav1.Object{}
+		for _, item := range m.informer.GetStore().List() {
+			unlisted[cache.MetaObjectToName(item.(metav1.Object))] = item.(metav1.Object)
+		}
+		for _, item := range listed {
+			name := cache.MetaObjectToName(item.(metav1.Object))
+			if known := unlisted[name]; known == nil || known.GetResourceVersion() != item.(metav1.Object).GetResourceVersion() {
+				send(watch.Modified, item)
+			}
+			delete(unlisted, name)
+		}
+		for _, gone := range unlisted {
+			send(watch.Deleted, gone.(runtime.Object).DeepCopyObject())
+		}
+	}()
+	return watcher
 }
 
 func (m *mirror) err() error {
