@@ -35,7 +35,7 @@ func (s *Source) Run(ctx context.Context, cluster discovery.ServerResourcesInter
 	logger := klog.FromContext(ctx)
 	relist := time.NewTicker(s.flags.RelistInterval)
 	defer relist.Stop()
-	var logged []config.Problem
+	logged := s.store.Catalog().ProblemsOf(rulesSource, "") // These were logged with the file's own.
 	for all, delay := true, firstRetry; ctx.Err() == nil; {
 		if all {
 			select {
