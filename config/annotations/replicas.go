@@ -30,11 +30,10 @@ func countPods(ctx context.Context, client kubernetes.Interface) counter {
 	return func(hpa *HPA) (int32, error) {
 		ctx, cancel := context.WithTimeout(ctx, countTimeout)
 		defer cancel()
-		getScale := client.AppsV1().Deployments(hpa.Namespace).GetScale
-		if hpa.Target.Kind == "StatefulSet" {
-			getScale = client.AppsV1().StatefulSets(hpa.Namespace).GetScale
+		pods, err := readScale(ctx, client, hpa)
+		if apierrors.IsForbidden(err) {
+			pods, err = readWorkload(ctx, client, hpa)
 		}
-		scale, err := getScale(ctx, hpa.Target.Name, metav1.GetOptions{})
 		workload := hpa.Target.Kind + " " + quote(hpa.Target.Name)
 		switch {
 		case apierrors.IsNotFound(err):
@@ -44,12 +43,41 @@ func countPods(ctx context.Context, client kubernetes.Interface) counter {
 				"per-replica may not count the pods of %s", workload)
 		case err != nil:
 			return 0, backends.Errorf(backends.BackendUnavailable, "check the Kubernetes API server", "per-replica cannot count the pods of %s", workload)
-		case scale.Status.Replicas == 0:
+		case pods == 0:
 			return 0, backends.Errorf(backends.NotANumber, "remove per-replica, and use an AverageValue target",
 				"per-replica divides by the pods of %s, and it has none", workload)
 		}
-		return scale.Status.Replicas, nil
+		return pods, nil
 	}
+}
+
+func readScale(ctx context.Context, client kubernetes.Interface, hpa *HPA) (int32, error) {
+	get := client.AppsV1().Deployments(hpa.Namespace).GetScale
+	if hpa.Target.Kind == "StatefulSet" {
+		get = client.AppsV1().StatefulSets(hpa.Namespace).GetScale
+	}
+	scale, err := get(ctx, hpa.Target.Name, metav1.GetOptions{})
+	if err != nil {
+		return 0, err
+	}
+	return scale.Status.Replicas, nil
+}
+
+// readWorkload is for an adapter that still has kube-metrics-adapter's role, which grants the workload
+// but not its scale.
+func readWorkload(ctx context.Context, client kubernetes.Interface, hpa *HPA) (int32, error) {
+	if hpa.Target.Kind == "StatefulSet" {
+		set, err := client.AppsV1().StatefulSets(hpa.Namespace).Get(ctx, hpa.Target.Name, metav1.GetOptions{})
+		if err != nil {
+			return 0, err
+		}
+		return set.Status.Replicas, nil
+	}
+	deployment, err := client.AppsV1().Deployments(hpa.Namespace).Get(ctx, hpa.Target.Name, metav1.GetOptions{})
+	if err != nil {
+		return 0, err
+	}
+	return deployment.Status.Replicas, nil
 }
 
 // perReplica divides within the query, so that a cached reading is never served for another count.

@@ -71,16 +71,16 @@ func SameServer(a, b string) bool {
 // has meant for it: the default, those of the flags, and those whose tenants block admits the
 // namespace. Any other may be the administrator's own unconfined way to the same data.
 func (s Servers) choose(list follow.Backends, namespace string, q Query) (*config.Backend, error) {
-	usual := list.Default(collector, namespace)
+	additional := func(b *config.Backend) bool { return s.Additional[b.Name] != "" }
+	usual := slices.DeleteFunc(slices.Clone(list), additional).Default(collector, namespace)
 	if i := slices.IndexFunc(list, func(b *config.Backend) bool { return s.URL != "" && b.Name == DefaultServer }); i >= 0 {
 		usual = list[i]
 	}
-	// Else the first of the additional servers would answer for the default one.
-	if usual != nil && s.Additional[usual.Name] != "" {
-		usual = nil
-	}
 	offered := slices.DeleteFunc(append(follow.Backends{usual}, list...), func(b *config.Backend) bool {
-		return b == nil || !follow.Admits(b, namespace) && (b.Tenants != nil || b != usual && s.Additional[b.Name] == "")
+		if b != nil && b.Tenants != nil {
+			return !follow.Admits(b, namespace)
+		}
+		return b == nil || b != usual && !additional(b)
 	})
 	for _, b := range offered {
 		settings, fits := b.Settings.(*prometheus.Settings)
