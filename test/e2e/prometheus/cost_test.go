@@ -62,6 +62,9 @@ func compareCosts(b *testing.B, base string, written time.Time) {
 			for b.Loop() {
 				bare.add(func() { askBare(b, base, url.Values{"query": {query.text}, "time": {at}}) })
 				later.add(func() { fetch(warm) })
+			}
+			// These come last, or their garbage would slow the bare query and flatter the ratio.
+			for range 3 {
 				cold := settings.Open(backends.Env{})
 				first.add(func() { fetch(cold) })
 				cold.Close()
