@@ -11,6 +11,7 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline/plumbline/adapter/cache"
 	"github.com/plumbline/plumbline/adapter/cluster"
@@ -135,7 +136,7 @@ func (e *Engine) Answer(ctx context.Context, request Request) Evaluation {
 		e.evaluate(ctx, &evaluation)
 	}
 	evaluation.FailingSince = record.failingSince(evaluation)
-	e.fallBack(ctx, &evaluation)
+	e.fallBack(ctx, &evaluation, record.kept)
 	record.write(evaluation)
 	if e.options.Observer != nil {
 		e.options.Observer.Answered(evaluation)
@@ -174,9 +175,15 @@ func (e *Engine) Readers(ctx context.Context, evaluation Evaluation) ([]cluster.
 	if e.options.Cluster == nil {
 		return nil, nil
 	}
-	request := evaluation.Request
+	request, described := evaluation.Request, evaluation.Described
+	if request.Resource != "" && described.Kind == "" {
+		var err *backends.Error
+		if described, err = e.resource(ctx, request.Resource); err != nil {
+			return nil, err
+		}
+	}
 	return e.options.Cluster.Readers(ctx, cluster.Question{
 		Namespace: request.Namespace, Metric: request.Metric, Selector: Text(request.Selector),
-		Kind: evaluation.Described.GroupVersion().WithKind(evaluation.Described.Kind).GroupKind(), Name: request.Name,
+		Kind: schema.GroupKind{Group: described.Group, Kind: described.Kind}, Name: request.Name,
 	})
 }

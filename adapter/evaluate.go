@@ -15,6 +15,9 @@ import (
 	"github.com/plumbline/plumbline/config"
 )
 
+// maxOmitted is how many of the objects that were left out an evaluation names.
+const maxOmitted = 3
+
 // Evaluation is how far a request got, and what came of it. The fields of later stages are zero if
 // an earlier one failed.
 type Evaluation struct {
@@ -27,12 +30,15 @@ type Evaluation struct {
 	Query     backends.Query
 	Result    *cache.Result
 	Cache     cache.Outcome
+	// Series counts those of the reading, of which a Record keeps only the first.
+	Series int
 
 	// Values are what to serve. If there are none, Err says why.
 	Values []verdict.Value
 	Err    *backends.Error
-	// Omitted are the objects left out of Values.
+	// Omitted are the first few of the LeftOut objects that are not in Values.
 	Omitted []verdict.Omission
+	LeftOut int
 	// FailingSince is when the present run of failures began.
 	FailingSince time.Time
 	// Fallback says what the metric's fallback does about Err.
@@ -65,7 +71,6 @@ func (v Evaluation) Reason() backends.Reason {
 
 // Warnings are the doubts about the definition and the reading that did not stop the answer.
 func (v Evaluation) Warnings() []string {
-	const examples = 3
 	var warnings []string
 	if v.Definition != nil {
 		warnings = slices.Clone(v.Definition.Warnings)
@@ -79,10 +84,10 @@ func (v Evaluation) Warnings() []string {
 	if v.Err != nil {
 		return warnings
 	}
-	for _, omission := range v.Omitted[:min(examples, len(v.Omitted))] {
+	for _, omission := range v.Omitted {
 		warnings = append(warnings, fmt.Sprintf("%s is left out: %s", omission.Object, omission.Err))
 	}
-	if more := len(v.Omitted) - examples; more > 0 {
+	if more := v.LeftOut - len(v.Omitted); more > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d more objects are left out", more))
 	}
 	return warnings
@@ -112,6 +117,7 @@ func (e *Engine) evaluate(ctx context.Context, v *Evaluation) {
 	if v.Err = v.Result.Err; v.Err != nil {
 		return
 	}
+	v.Series = len(v.Result.Reading.Series)
 	trial := v.trial()
 	if v.Definition.ObjectLabel != "" {
 		if objects == nil {
@@ -120,7 +126,9 @@ func (e *Engine) evaluate(ctx context.Context, v *Evaluation) {
 		if len(objects) == 0 {
 			objects = []string{"any object"}
 		}
-		v.Values, v.Omitted, v.Err = trial.Objects(objects)
+		var omitted []verdict.Omission
+		v.Values, omitted, v.Err = trial.Objects(objects)
+		v.Omitted, v.LeftOut = slices.Clone(omitted[:min(maxOmitted, len(omitted))]), len(omitted)
 		return
 	}
 	if v.Values, v.Err = trial.Whole(); v.Err == nil && v.Request.Resource != "" {

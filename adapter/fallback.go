@@ -34,9 +34,14 @@ const (
 // It depends on nothing but the workload's present size, so a restart or another replica decides
 // alike. And it serves a number only to scale up, so the workload never comes back down to need it
 // again.
-func (e *Engine) fallBack(ctx context.Context, v *Evaluation) {
-	if v.Err == nil || v.Definition == nil || v.Definition.Fallback == nil ||
-		time.Since(v.FailingSince) < time.Duration(v.Definition.Fallback.After) {
+func (e *Engine) fallBack(ctx context.Context, v *Evaluation, recorded bool) {
+	if v.Err == nil || v.Definition == nil || v.Definition.Fallback == nil {
+		return
+	}
+	if time.Since(v.FailingSince) < time.Duration(v.Definition.Fallback.After) {
+		if !recorded {
+			v.Err = v.Err.Advise("the fallback cannot apply: there are too many distinct requests to time this one's failure")
+		}
 		return
 	}
 	reader, scale, err := e.soleReader(ctx, *v)

@@ -38,6 +38,12 @@ func (e *Engine) find(ctx context.Context, request Request) Evaluation {
 	if found.Described, found.Err = e.resource(ctx, request.Resource); found.Err != nil {
 		return found
 	}
+	// An HPA can ask this by spelling the kind in lower case, and the controller may read everything.
+	if found.Described == cluster.Namespaces && request.Namespace != "" && request.Name != request.Namespace {
+		found.Err = backends.Errorf(backends.BadSelector, "describe the HPA's own namespace, with kind: Namespace",
+			"namespace %s asks about other namespaces", request.Namespace)
+		return found
+	}
 	resource := found.Described.String()
 	for _, definition := range named {
 		if definition.Name == request.Metric && definition.Resource != resource && e.describes(ctx, definition, found.Described) {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter/cache"
+	"github.com/plumbline/plumbline/adapter/verdict"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 )
@@ -17,6 +18,8 @@ const (
 	maxUnknown = 500
 	// maxRequestKey keeps outsized requests, which are refused anyway, out of memory.
 	maxRequestKey = 3 * maxSelector
+	// MaxSeries is how many raw series a Record keeps.
+	MaxSeries = 20
 	// maxHistory is ten minutes of an HPA's polls.
 	maxHistory = 40
 	// historyStep keeps eager callers from pushing the history out. A change of state always counts.
@@ -25,7 +28,7 @@ const (
 
 // Record is what is known of one request.
 type Record struct {
-	// Evaluation is the latest.
+	// Evaluation is the latest, in brief: its Values are combined into one.
 	Evaluation
 	// History runs from old to new.
 	History []Point
@@ -143,12 +146,28 @@ func (p *page) write(v Evaluation) {
 		}
 		history = append(history, point)
 	}
-	p.record = Record{v, history}
+	p.record = Record{brief(v), history}
 	p.mu.Unlock()
 
 	if changed {
 		logChange(v)
 	}
+}
+
+// brief lets go of a large reading, which only the cache has a budget for.
+func brief(v Evaluation) Evaluation {
+	if len(v.Values) > 1 {
+		value, _ := v.Value()
+		v.Values = []verdict.Value{value}
+	}
+	if v.Result == nil {
+		return v
+	}
+	if reading := v.Result.Reading; v.Series > MaxSeries || v.Definition.ObjectLabel != "" {
+		reading.Series, reading.ByObject, reading.Proof = slices.Clone(reading.Series[:min(MaxSeries, v.Series)]), nil, nil
+		v.Result = &cache.Result{Reading: reading, Err: v.Result.Err, FetchedAt: v.Result.FetchedAt}
+	}
+	return v
 }
 
 func logChange(v Evaluation) {

@@ -20,6 +20,8 @@ type configured struct {
 	source string
 	// policy is a digest of everything in it that a metric depends on.
 	policy string
+	// unsure is true if a mistake leaves it open which teams the backend is meant for.
+	unsure bool
 }
 
 // backendList holds the backends in force, each kind's default first.
@@ -31,7 +33,7 @@ func newBackendList(parts []*part) backendList {
 		for i := range p.Backends {
 			d := &p.Backends[i]
 			b := defineBackend(d)
-			list = append(list, configured{b, p.key, d.Rank, d.Place.At(), strictyaml.Digest(b.Digest, b.Defaults, b.Tenants)})
+			list = append(list, configured{b, p.key, d.Rank, d.Place.At(), strictyaml.Digest(b.Digest, b.Defaults, b.Tenants, d.unsure()), d.unsure()})
 		}
 	}
 	slices.SortStableFunc(list, func(a, b configured) int { return cmp.Compare(a.rank, b.rank) })
@@ -50,6 +52,12 @@ func newBackendList(parts []*part) backendList {
 		}
 		return false
 	})
+}
+
+func (d *BackendDeclaration) unsure() bool {
+	// A key of the backend that is not understood may be a misspelled "tenants".
+	return (d.Spec.Tenants != nil && len(validateNamespaces(d.Spec.Tenants.Namespaces)) > 0) ||
+		slices.ContainsFunc(d.unread, func(path []string) bool { return len(path) <= 1 || path[0] == "tenants" })
 }
 
 func defineBackend(d *BackendDeclaration) *Backend {
@@ -92,12 +100,15 @@ func (list backendList) choose(d *Declaration, kind string) (configured, []backe
 	name := d.Spec.Backend
 	var others []string
 	for _, b := range list {
-		if d.Team && !b.Tenants.admit(d.Scope) {
-			continue
-		}
 		// A backend too broken to have a kind may be the default. To pass over it could serve
 		// another server's numbers.
 		fits := b.Kind == kind || b.Kind == ""
+		if d.Team && !b.Tenants.admit(d.Scope) {
+			if fits && b.unsure && name == "" {
+				return fail("a mistake in the adapter's configuration leaves it open which backend is the default; name one, or ask the administrator")
+			}
+			continue
+		}
 		switch chosen := name == "" && fits || name != "" && name == b.Name; {
 		case !chosen && fits:
 			others = append(others, b.Name)

@@ -137,3 +137,20 @@ func TestUnreadableTeamText(t *testing.T) {
 		})
 	}
 }
+
+func TestAMistakeInTenantsMovesNoTeamToAnotherBackend(t *testing.T) {
+	for first, moves := range map[string]bool{
+		`prometheus: {url: "http://a"}, tenants: {namespaces: [Shop]}`:    false,
+		`prometheus: {url: "http://a"}, tenants: {namespace: [shop]}`:     false,
+		`prometheus: {url: "http://a"}, tenant: {namespaces: [shop]}`:     false,
+		`prometheus: {url: "http://a"}, tenants: {namespaces: [billing]}`: true,
+		`prometheus: {url: "http://a", colour: blue}`:                     true,
+	} {
+		store := storeWith(t, `backends: [{name: prod, `+first+`}, {name: staging, prometheus: {url: "http://b"}, tenants: {namespaces: ["*"]}}]`)
+		store.Set("teams", "", teamContent(t, "shop", "metrics: [{name: m, prometheus: {query: up}}]"))
+		def := store.Catalog().Lookup("shop", "", "m")
+		if (len(def.Problems) == 0) != moves || strings.Contains(fmt.Sprint(def.Problems), "prod") {
+			t.Errorf("%s: got %v", first, def.Problems)
+		}
+	}
+}

@@ -19,13 +19,17 @@ import (
 // Bounds on the entries. A query that finds no room is still answered, by a fetch of its own.
 const (
 	MaxEntries          = 20_000
-	maxNamespaceEntries = 10_000
+	maxNamespaceEntries = 5_000
 	maxTeamEntries      = 1_000
 )
 
 // Idle is how long a query is remembered after its last poll. It outlasts an HPA controller's first
 // round over thousands of slow queries.
 const Idle = 6 * time.Minute
+
+// idleAfterTimeout is longer still, as each timeout stretches the round by seconds, and only a query
+// that is remembered can fail at once.
+const idleAfterTimeout = time.Hour
 
 // patience is how long a fetch that is likely to fail gets to prove otherwise, before polls are
 // given the last failure. It goes on in the background.
@@ -91,6 +95,7 @@ const (
 type Cache struct {
 	entries *Table[*entry]
 	order   order
+	budget  budget
 	flights singleflight.Group
 	links   *links
 	// life ends all fetches on Close. They do not end with the poll that began them, because
@@ -102,9 +107,9 @@ type Cache struct {
 // New returns an empty cache, which opens each backend with the Env that env gives for it.
 func New(env func(*config.Backend) backends.Env) *Cache {
 	life, end := context.WithCancel(context.Background())
-	c := &Cache{links: newLinks(env), life: life, end: end}
+	c := &Cache{links: newLinks(env), budget: budget{byTeam: map[string]int{}}, life: life, end: end}
 	c.entries = NewTable(MaxEntries, func(e *entry) {
-		e.drop()
+		e.drop(&c.budget)
 		c.order.remove(e)
 	})
 	return c
@@ -135,6 +140,9 @@ func (c *Cache) Get(ctx context.Context, job Job) (*Result, Outcome) {
 	c.plan(e, now)
 	e.mu.Unlock()
 
+	if result.timedOut() {
+		c.entries.Extend(key, idleAfterTimeout)
+	}
 	if !kept {
 		outcome = Full
 	}
@@ -176,7 +184,7 @@ func (c *Cache) catchUp(entries []*entry, now time.Time) {
 func (c *Cache) await(
 	ctx context.Context, done <-chan singleflight.Result, job Job, last *Result, hopeless bool, since time.Time,
 ) (*Result, Outcome) {
-	likely := c.links.outage(job.Definition.Backend)
+	likely := c.links.likelyFailure(job)
 	if hopeless {
 		likely = last
 	}
@@ -220,6 +228,12 @@ func (c *Cache) fetch(e *entry, seen *Result) <-chan singleflight.Result {
 
 		e.mu.Lock()
 		defer e.mu.Unlock()
+		if weight := weigh(result.Reading); !e.dropped && weight+e.weight > 0 {
+			var fits bool
+			if e.weight, fits = c.budget.exchange(job.team(), e.weight, weight); !fits {
+				result = &Result{FetchedAt: result.FetchedAt, Err: overweight()}
+			}
+		}
 		now := time.Now()
 		e.store(result, now)
 		c.plan(e, now)

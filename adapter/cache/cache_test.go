@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -29,6 +30,8 @@ type source struct {
 	latency   time.Duration
 	sampleAge time.Duration
 	failure   *backends.Error
+	finding   *backends.Finding
+	labels    backends.Labels
 	// hangs says which queries run into the timeout.
 	hangs          func(query) bool
 	fetched        []time.Time
@@ -64,7 +67,8 @@ func (s *source) Fetch(ctx context.Context, q backends.Query) (backends.Reading,
 	now := time.Now()
 	s.mu.Lock()
 	s.fetched, s.running, s.peak = append(s.fetched, now), s.running+1, max(s.peak, s.running+1)
-	latency, failure, sample := s.latency, s.failure, now.Add(-s.sampleAge)
+	latency, failure := s.latency, s.failure
+	reading := backends.Reading{AsOf: now, Finding: s.finding, Series: []backends.Series{{Labels: s.labels, Value: 1, Time: now.Add(-s.sampleAge)}}}
 	if s.hangs != nil && s.hangs(q.(query)) {
 		latency, failure = timeout, &backends.Error{Reason: backends.BackendUnavailable, Seen: "timed out", Timeout: true}
 	}
@@ -77,7 +81,7 @@ func (s *source) Fetch(ctx context.Context, q backends.Query) (backends.Reading,
 	if failure != nil {
 		return backends.Reading{}, failure
 	}
-	return backends.Reading{AsOf: now, Series: []backends.Series{{Value: 1, Time: sample}}}, nil
+	return reading, nil
 }
 
 type bench struct {
@@ -319,6 +323,66 @@ func TestAnUnreachableBackendFailsAtOnce(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		if got := b.poll("fourth"); got.Err != nil {
 			t.Errorf("after the recovery: %v", got.Err)
+		}
+	})
+}
+
+func TestManyHangingQueriesDoNotStallTheController(t *testing.T) {
+	run(t, 5*time.Second, func(t *testing.T, b bench) {
+		b.set(func() { b.hangs = func(q query) bool { return q != "healthy" } })
+		greedy, began := b.asTeam("greedy"), time.Now()
+		var workers sync.WaitGroup
+		for worker := range 5 {
+			workers.Go(func() {
+				for i := range 100 {
+					greedy.poll(query(fmt.Sprint(worker, "-", i)))
+				}
+			})
+		}
+		if workers.Wait(); time.Since(began) > 2*period { // Waiting for each would take 500 s.
+			t.Errorf("the first round took %v", time.Since(began))
+		}
+		b.set(func() { b.latency = time.Second })
+		if got := b.poll("healthy"); got.Err != nil {
+			t.Errorf("outside that team: %v", got.Err)
+		}
+	})
+}
+
+func TestAPartialAnswerIsNotKeptForCacheFor(t *testing.T) {
+	run(t, 90*time.Second, func(t *testing.T, b bench) {
+		b.set(func() { b.finding = &backends.Finding{Cause: backends.Incomplete} })
+		b.poll("q")
+		b.set(func() { b.finding = nil })
+		if time.Sleep(period); b.poll("q").Reading.Finding != nil {
+			t.Error("it is still partial")
+		}
+	})
+}
+
+func TestLargeResultsAreBounded(t *testing.T) {
+	run(t, time.Minute, func(t *testing.T, b bench) {
+		b.set(func() { b.labels = backends.Labels{{Name: "large", Value: strings.Repeat("x", 1_000_000)}} })
+		refused := func(b bench, count int) (n int) {
+			for _, got := range b.pollAll(count) {
+				if got.Err != nil && got.Err.Reason == backends.BadQuery {
+					n++
+				}
+			}
+			return n
+		}
+		if greedy, modest := refused(b.asTeam("greedy"), 40), refused(b.asTeam("modest"), 2); greedy != 7 || modest != 0 {
+			t.Errorf("%d and %d results of a megabyte are refused, want all but 33 of one team's", greedy, modest)
+		}
+		b.set(func() { b.labels = nil })
+		if got := b.asTeam("greedy").poll("small"); got.Err != nil {
+			t.Errorf("an ordinary result: %v", got.Err)
+		}
+		time.Sleep(cache.Idle + time.Second)
+		b.Sweep()
+		b.set(func() { b.labels = backends.Labels{{Name: "large", Value: strings.Repeat("x", 1_000_000)}} })
+		if n := refused(b.asTeam("greedy"), 33); n != 0 {
+			t.Errorf("%d are refused once the budget is free again", n)
 		}
 	})
 }

@@ -16,7 +16,7 @@ const (
 	// afterTick puts batched fetches just past each multiple of cacheFor, when a new period has
 	// surely ended on the backend's clock too.
 	afterTick = 2 * time.Second
-	// failureTTL bounds how long a backend's failure is remembered, however long cacheFor is.
+	// failureTTL bounds how long a backend's failure or partial answer is remembered, however long cacheFor is.
 	failureTTL = 10 * time.Second
 	// hopelessAfter is how many timeouts in a row make polls stop waiting for a query.
 	hopelessAfter = 2
@@ -31,6 +31,8 @@ type entry struct {
 	// last is nil until the first fetch ends. It serves polls from stored until expires.
 	last            *Result
 	stored, expires time.Time
+	// weight is what last has taken from the budget.
+	weight int
 	// latency rises at once with a slow fetch, and falls gradually.
 	latency  time.Duration
 	timeouts int
@@ -44,9 +46,10 @@ type entry struct {
 	dropped bool
 }
 
-func (e *entry) drop() {
+func (e *entry) drop(from *budget) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.weight, _ = from.exchange(e.job.team(), e.weight, 0)
 	e.dropped = true
 	if e.timer != nil {
 		e.timer.Stop()
@@ -73,7 +76,8 @@ func (e *entry) store(result *Result, now time.Time) {
 }
 
 func (e *entry) ttl() time.Duration {
-	if err := e.last.Err; err != nil && err.Reason != backends.BadQuery {
+	err, finding := e.last.Err, e.last.Reading.Finding
+	if (err != nil && err.Reason != backends.BadQuery) || (finding != nil && finding.Cause == backends.Incomplete) {
 		return min(e.job.Definition.CacheFor, failureTTL)
 	}
 	return e.job.Definition.CacheFor

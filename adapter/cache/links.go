@@ -3,6 +3,7 @@ package cache
 import (
 	"cmp"
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -18,7 +19,7 @@ const (
 	maxTeamFetches = 8
 )
 
-// outageTTL is how long a failure to connect says anything about the next attempt.
+// outageTTL is how long a failure to connect, or a run of timeouts, says anything about the next attempt.
 const outageTTL = 30 * time.Second
 
 // Health is how fetches from a backend have gone. A zero time means never.
@@ -45,6 +46,7 @@ type link struct {
 	// links.mu guards the rest.
 	users  int
 	teams  map[string]*lane
+	stalls map[string]stall
 	health Health
 	// outage is the last result, if that was a failure to connect.
 	outage *Result
@@ -71,7 +73,7 @@ func (ls *links) fetch(ctx context.Context, job Job, earlier *backends.Error) *R
 	result.FetchedAt = time.Now()
 	reading, err := l.backend.Fetch(ctx, job.Query)
 	result.Reading, result.Err = reading, backends.AsError(err)
-	ls.record(l, result.Err)
+	ls.record(l, job, result.Err, earlier != nil)
 	return result
 }
 
@@ -91,7 +93,8 @@ func (ls *links) acquire(job Job, retry bool) (*link, []*lane) {
 	if l == nil {
 		l = &link{
 			backend: backend.Settings.Open(ls.env(backend)),
-			fetches: newLane(maxFetches), retries: newLane(maxRetries), teams: map[string]*lane{},
+			fetches: newLane(maxFetches), retries: newLane(maxRetries),
+			teams: map[string]*lane{}, stalls: map[string]stall{},
 		}
 		ls.open[backend.Digest] = l
 	}
@@ -124,6 +127,7 @@ func (ls *links) retain(wanted map[string]bool) {
 	defer ls.mu.Unlock()
 	ls.wanted = wanted
 	for digest, l := range ls.open {
+		maps.DeleteFunc(l.stalls, func(_ string, s stall) bool { return time.Since(s.latest) >= outageTTL })
 		ls.closeIfUnwanted(digest, l)
 	}
 }
@@ -139,11 +143,19 @@ func (ls *links) closeIfUnwanted(digest string, l *link) {
 	}
 }
 
-func (ls *links) record(l *link, failure *backends.Error) {
+func (ls *links) record(l *link, job Job, failure *backends.Error, retry bool) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	now := time.Now()
 	l.outage = nil
+	switch team := job.team(); {
+	case failure == nil || !failure.Timeout:
+		delete(l.stalls, team)
+	case retry: // It is known to be slow, and so is no news.
+		l.stalls[team] = l.stalls[team].with("", now)
+	default:
+		l.stalls[team] = l.stalls[team].with(job.Query.Key(), now)
+	}
 	if failure == nil {
 		l.health.LastSuccess = now
 		return
@@ -154,12 +166,20 @@ func (ls *links) record(l *link, failure *backends.Error) {
 	}
 }
 
-// outage returns the failure that any fetch from the backend is likely to meet, or nil.
-func (ls *links) outage(backend *config.Backend) *Result {
+// likelyFailure returns what a job's fetch will probably come to, going by the latest others, or nil.
+func (ls *links) likelyFailure(job Job) *Result {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	if l := ls.open[backend.Digest]; l != nil && l.outage != nil && time.Since(l.outage.FetchedAt) < outageTTL {
+	backend := job.Definition.Backend
+	switch l := ls.open[backend.Digest]; {
+	case l == nil:
+	case l.outage != nil && time.Since(l.outage.FetchedAt) < outageTTL:
 		return l.outage
+	case l.stalls[job.team()].holds():
+		failure := backends.Errorf(backends.BackendUnavailable, "check its load, and make the slow queries cheaper",
+			"backend %s lets one query after another time out", backend.Name)
+		failure.Timeout = true
+		return &Result{Err: failure, FetchedAt: time.Now()}
 	}
 	return nil
 }

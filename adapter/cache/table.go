@@ -56,6 +56,15 @@ func (t *Table[V]) Use(key string, share Share, idle time.Duration, create func(
 	return value, true
 }
 
+// Extend keeps the value under key, if there is one, for at least idle.
+func (t *Table[V]) Extend(key string, idle time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if item, found := t.items.Get(key); found {
+		t.items.Set(key, item, idle)
+	}
+}
+
 // Values returns all that the table holds, in no order.
 func (t *Table[V]) Values() []V {
 	items := t.items.Items()

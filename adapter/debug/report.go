@@ -14,9 +14,6 @@ import (
 	"github.com/plumbline/plumbline/config"
 )
 
-// maxSeries is how many raw series an item shows.
-const maxSeries = 20
-
 // Report is the body of /debug/queries. Its JSON names are public.
 type Report struct {
 	Config Config `json:"config"`
@@ -210,7 +207,7 @@ func ItemOf(v adapter.Evaluation) Item {
 	if v.Result != nil {
 		reading := v.Result.Reading
 		item.FetchedAt, item.Sent = v.Result.FetchedAt, reading.Sent
-		item.Series, item.SeriesCount = seriesOf(reading.Series), len(reading.Series)
+		item.Series, item.SeriesCount = seriesOf(reading.Series), v.Series
 	}
 	if v.Err != nil {
 		item.Reason, item.Message, item.Fix = v.Err.Reason, v.Err.Error(), backends.Clip(v.Err.Fix, backends.MaxMessage)
@@ -227,7 +224,7 @@ func ItemOf(v adapter.Evaluation) Item {
 
 func seriesOf(all []backends.Series) []Series {
 	var shown []Series
-	for _, s := range all[:min(maxSeries, len(all))] {
+	for _, s := range all[:min(adapter.MaxSeries, len(all))] {
 		value := strconv.FormatFloat(s.Value, 'g', -1, 64)
 		if s.Histogram {
 			value = "histogram"

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config"
 )
 
 // Omission is an object that has no trustworthy value.
@@ -52,6 +53,10 @@ func (c Case) Objects(names []string) ([]Value, []Omission, *backends.Error) {
 	}
 	if len(values) == 0 {
 		return nil, omissions, noneLeft(omissions)
+	}
+	// The HPA adds them up before it takes their mean.
+	if Total(values).Number > config.MaxValue {
+		return nil, omissions, c.inRange(Total(values).Number, "the sum over all objects")
 	}
 	return values, omissions, nil
 }

@@ -170,6 +170,8 @@ func TestObjects(t *testing.T) {
 		{"a general proof covers every object", changes{series("a", 1), onEmpty, proved}, "a=1 b=0"},
 		{"a labelled proof covers its own", changes{finding(backends.Absent), onEmpty, provedFor("b")}, "b=0"},
 		{"no proof covers a quiet object", changes{series("a", 1), quiet, onEmpty, proved}, "a=1"},
+		{"a sum that overflows the HPA is refused", changes{series("a", 5e15), series("b", 5e15)}, "OutOfRange: the sum over all objects is above 9.2e+15"},
+		{"but max is for each object", changes{series("a", 3), series("b", 3), between(0, 4)}, "a=3 b=3"},
 		{"none left is an error", changes{series("other", 1)}, "NoData: no selected object has a usable value: for a, the result has series, but none with this pod"},
 		{"which tells the most specific cause", changes{series("other", 1), quiet}, "Stale: no selected object has a usable value: for b, it stopped"},
 		{"a result without the label is never zero", changes{series("", 1), onEmpty, proved}, "DimensionMismatch: the result lacks the label pod, which names each object: it has only job"},

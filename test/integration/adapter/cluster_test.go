@@ -65,6 +65,7 @@ func (c *smallCluster) addHPA(name, target string) *autoscalingv2.HorizontalPodA
 func TestCustomMetrics(t *testing.T) {
 	const metrics = shop + `
   - {name: loose, object: {resource: Ingress}, prometheus: {query: 'max(queue_messages)'}}
+  - {name: total, object: {resource: namespaces, label: namespace}, prometheus: {query: 'sum by (namespace) (queue_messages)'}}
   - {name: core, object: {resource: services}, prometheus: {query: 'min(queue_messages)'}}
 `
 	const ingresses = "ingresses.networking.k8s.io"
@@ -79,7 +80,10 @@ func TestCustomMetrics(t *testing.T) {
 		{name: "a deleted pod by name", request: adapter.Request{Metric: "rps", Resource: "pods", Name: "gone"}, reason: backends.NoData},
 		{name: "custom names keep their case", request: adapter.Request{Metric: "RPS", Resource: "pods"}, reason: backends.NotConfigured},
 		{name: "an external metric on the Namespace", request: adapter.Request{Metric: "Memory", Resource: "namespaces", Name: "shop"}, value: 61.5},
-		{name: "but on nothing else", request: adapter.Request{Metric: "memory", Resource: "pods", Name: "web-1"}, reason: backends.NotConfigured},
+		{name: "but not on another Namespace", request: adapter.Request{Metric: "total", Resource: "namespaces", Name: "bank"}, reason: backends.BadSelector},
+		{name: "nor on all of them", request: adapter.Request{Metric: "total", Resource: "namespaces"}, reason: backends.BadSelector},
+		{name: "a Namespace metric picks its own", request: adapter.Request{Metric: "total", Resource: "namespaces", Name: "shop"}, value: 42.5},
+		{name: "an external metric is on no other object", request: adapter.Request{Metric: "memory", Resource: "pods", Name: "web-1"}, reason: backends.NotConfigured},
 		{name: "a resource written as its kind", request: adapter.Request{Metric: "loose", Resource: ingresses, Name: "any"}, value: 7000},
 		{name: "one value cannot describe many objects", request: adapter.Request{Metric: "loose", Resource: ingresses}, reason: backends.BadSelector},
 		{name: "a core resource", request: adapter.Request{Metric: "core", Resource: "services", Name: "any"}, value: 2.5},

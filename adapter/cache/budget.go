@@ -1,0 +1,73 @@
+package cache
+
+import (
+	"sync"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+// Bounds on the memory of the readings. All teams together get half of it.
+const (
+	maxBytes     = 192 << 20
+	maxTeamBytes = 32 << 20
+	// Readings below freeBytes are not counted, so that an ordinary metric is never refused. The
+	// number of entries bounds those.
+	freeBytes = 2 << 10
+)
+
+// budget counts the bytes of the readings that entries hold.
+type budget struct {
+	mu         sync.Mutex
+	all, teams int
+	byTeam     map[string]int
+}
+
+// exchange gives back what was held and takes what is wanted, or nothing if that does not fit.
+func (b *budget) exchange(team string, held, wanted int) (taken int, fits bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.add(team, -held)
+	if b.all+wanted > maxBytes || (team != "" && (b.teams+wanted > maxBytes/2 || b.byTeam[team]+wanted > maxTeamBytes)) {
+		return 0, false
+	}
+	b.add(team, wanted)
+	return wanted, true
+}
+
+func (b *budget) add(team string, bytes int) {
+	b.all += bytes
+	if team == "" {
+		return
+	}
+	b.teams += bytes
+	if b.byTeam[team] += bytes; b.byTeam[team] == 0 {
+		delete(b.byTeam, team)
+	}
+}
+
+// weigh estimates the memory of a reading's series, and is zero below freeBytes.
+func weigh(reading backends.Reading) int {
+	const perSeries, perLabel, perObject = 64, 48, 128
+	bytes := 0
+	for _, series := range reading.Series {
+		bytes += perSeries
+		for _, label := range series.Labels {
+			bytes += perLabel + len(label.Name) + len(label.Value)
+		}
+	}
+	for _, finding := range reading.ByObject {
+		bytes += perObject + len(finding.Seen)
+	}
+	if reading.Proof != nil {
+		bytes += perObject * len(reading.Proof.Objects)
+	}
+	if bytes < freeBytes {
+		return 0
+	}
+	return bytes
+}
+
+func overweight() *backends.Error {
+	return backends.Errorf(backends.BadQuery, "aggregate the largest queries, as with sum(), so that they return fewer series",
+		"large results take up all the memory that this metric may share")
+}
