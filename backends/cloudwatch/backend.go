@@ -13,18 +13,13 @@ import (
 
 type backend struct {
 	client *client
-	// Diagnosis has a batcher of its own, so that it never holds up a reading.
-	reads, probes *batcher
-	trails        trails
-
-	histories  memo[trail]
-	units      memo[[]string]
-	listings   memo[listing]
-	lookalikes memo[*finding]
+	// A listing is the same whoever asks, and is confined only where it is used.
+	listings memo[listing]
 	// The account shares its quotas with every dashboard: 25 listings and 400 statistics a second.
 	listRate, statisticsRate *rate.Limiter
 
 	mu      sync.Mutex
+	shares  map[string]*share
 	fetches int
 	closed  bool
 	// life bounds the work that outlasts the fetch which started it.
@@ -36,11 +31,8 @@ type backend struct {
 func (s *Settings) Open(env backends.Env) backends.Backend {
 	b := &backend{client: newClient(*s, env), listRate: rate.NewLimiter(10, 20), statisticsRate: rate.NewLimiter(50, 200)}
 	b.life, b.end = context.WithCancel(context.Background())
-	b.reads, b.probes = newBatcher(b.client, b.background), newBatcher(b.client, b.background)
-	b.histories = memo[trail]{background: b.background, ttl: 75 * time.Second}
-	b.units = memo[[]string]{background: b.background, ttl: 10 * time.Minute, grace: time.Hour}
-	b.listings = memo[listing]{background: b.background, ttl: time.Minute}
-	b.lookalikes = memo[*finding]{background: b.background, ttl: 5 * time.Minute, grace: time.Hour}
+	b.shares = map[string]*share{}
+	b.listings = memo[listing]{background: b.background, limit: maxRemembered, ttl: time.Minute}
 	return b
 }
 
@@ -65,7 +57,7 @@ func (b *backend) Fetch(ctx context.Context, resolved backends.Query) (backends.
 }
 
 func (b *backend) fetchAt(ctx context.Context, q *query, offset time.Duration) (backends.Reading, error) {
-	f := &fetch{backend: b, query: q, offset: offset}
+	f := &fetch{share: b.shareOf(q.team), query: q, offset: offset}
 	f.reading = backends.Reading{Sent: q.String(), AsOf: time.Now().Add(offset - q.delay).UTC()}
 	var err error
 	switch {
@@ -80,6 +72,10 @@ func (b *backend) fetchAt(ctx context.Context, q *query, offset time.Duration) (
 		f.reading.Finding = new(found.Finding)
 	} else if err != nil {
 		return backends.Reading{}, backends.AsError(err)
+	}
+	if proof := f.reading.Proof; proof != nil && q.objectLabel != "" && (q.expression == nil || !q.expression.selects) {
+		// Only one object's metric was read, so no other is known to be empty.
+		proof.Objects = map[string]time.Time{q.sources[0].dimensions.Get(q.objectLabel): proof.Time}
 	}
 	return f.reading, nil
 }

@@ -27,9 +27,10 @@ const (
 
 // batcher gathers the reads of the same moment into shared calls.
 type batcher struct {
-	client     *client
-	background func() context.Context
-	slots      chan struct{}
+	client      *client
+	background  func() context.Context
+	slots       slots
+	maxOffences int
 
 	mu        sync.Mutex
 	gathering map[batchKey]*batch
@@ -68,9 +69,9 @@ type offence struct {
 	at  time.Time
 }
 
-func newBatcher(c *client, background func() context.Context) *batcher {
+func newBatcher(c *client, background func() context.Context, maxOffences int) *batcher {
 	return &batcher{
-		client: c, background: background, slots: make(chan struct{}, maxCalls),
+		client: c, background: background, slots: make(slots, maxCalls), maxOffences: maxOffences,
 		gathering: map[batchKey]*batch{}, offences: map[string]offence{},
 	}
 }
@@ -185,12 +186,10 @@ func split(reads []*read, suspect int, first bool) (parts [][]*read) {
 }
 
 func (b *batcher) call(ctx context.Context, reads []*read) (map[string][]*result, error) {
-	select {
-	case b.slots <- struct{}{}:
-		defer func() { <-b.slots }()
-	case <-ctx.Done():
+	if !b.slots.take(ctx) {
 		return nil, b.client.timedOut()
 	}
+	defer b.slots.free()
 	d := dataCall{region: reads[0].metric.region, period: reads[0].metric.period, window: reads[0].window}
 	for i, r := range reads {
 		d.window, d.entries = d.window.union(r.window), append(d.entries, r.metric.entry(readID(i)))
@@ -209,7 +208,7 @@ func (b *batcher) record(m metric, refusal error) {
 		return
 	}
 	maps.DeleteFunc(b.offences, func(_ string, past offence) bool { return time.Since(past.at) > offenceMemory })
-	if len(b.offences) < maxRemembered {
+	if len(b.offences) < b.maxOffences {
 		b.offences[m.key()] = offence{refusal, time.Now()}
 	}
 }

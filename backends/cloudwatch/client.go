@@ -28,7 +28,11 @@ type client struct {
 }
 
 // quota is what AWS throttles.
-type quota struct{ operation, region string }
+type quota struct {
+	operation, region string
+	// kind tells apart the uses of an operation that have a limit of their own.
+	kind string
+}
 
 func newClient(settings Settings, env backends.Env) *client {
 	c := &client{settings: settings, env: env, pacers: map[quota]*pacer{}}

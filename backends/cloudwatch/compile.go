@@ -33,11 +33,15 @@ func Compile(spec Spec, zeroIf *ZeroIf, opts backends.Options) (backends.Templat
 	}
 	q.maxAge = cmp.Or(opts.MaxAge, max(5*time.Minute, 3*q.period))
 	q.objectLabel, q.confinement = opts.ObjectLabel, c.confinement
+	if opts.Tenant != nil {
+		q.team = opts.Tenant.Namespace
+	}
 	// Whatever a query reads is compared period by period, so all of it waits for the slowest.
 	for s := range q.metrics {
 		q.delay = max(q.delay, s.delay)
 	}
 	c.checkReach(root, &q)
+	c.adviseOnTiming(&q)
 	if len(*root.flaws) > 0 {
 		return nil, *root.flaws
 	}
@@ -188,8 +192,18 @@ func (c *compiler) checkReach(at place, q *query) {
 	if q.maxAge > life || q.delay > life-q.maxAge {
 		at.key("period").flaw("with a period of %s, maxAge and delay may add up to at most %s", backends.Duration(q.period), backends.Duration(life))
 	}
-	if q.maxAge < q.period {
-		c.warn("maxAge (%s) is shorter than the period (%s), so the metric is Stale for part of each period", backends.Duration(q.maxAge), backends.Duration(q.period))
+}
+
+func (c *compiler) adviseOnTiming(q *query) {
+	longest, witnessed := q.period, q.proof.witnessed()
+	for s := range q.metrics {
+		longest, witnessed = max(longest, s.period), witnessed || s.proof.witnessed()
+	}
+	if q.maxAge < longest {
+		c.warn("maxAge (%s) is shorter than the period (%s), so the metric is Stale for part of each period", backends.Duration(q.maxAge), backends.Duration(longest))
+	}
+	if witnessed && q.delay == 0 {
+		c.warn("a datapoint that arrives after that of the zeroIf metric counts as 0 until then; set delay to the time that both take to arrive")
 	}
 }
 

@@ -156,7 +156,7 @@ func (c *compiler) checkWords(at place, q *query, ts tokens, ids []string) {
 	}
 	var unknown []string
 	for i, t := range ts {
-		if !t.id() || slices.Contains(ids, t.text) || slices.Contains(unknown, t.text) {
+		if !t.id() || (slices.Contains(ids, t.text) && !ts.is(i+1, "(")) || slices.Contains(unknown, t.text) {
 			continue
 		}
 		unknown = append(unknown, t.text)
@@ -178,6 +178,9 @@ func (c *compiler) checkWords(at place, q *query, ts tokens, ids []string) {
 	if e.selects && len(q.sources) > 0 {
 		c.warn("only the inputs are checked for age: if what the expression searches for stops, it counts as 0")
 	}
+	if first := ts.index("SEARCH", "("); first >= 0 && ts[first+1:].index("SEARCH", "(") >= 0 {
+		c.warn("the searches are not checked for age one by one: if what one of them finds stops, it counts as 0")
+	}
 	if e.selects && ts.index("FILL", "(") >= 0 {
 		c.warn("FILL invents datapoints, so it hides the outage of what the expression searches for")
 	}
@@ -187,6 +190,9 @@ func (c *compiler) checkWords(at place, q *query, ts tokens, ids []string) {
 func (c *compiler) checkObjectLabel(at place, q *query, ts tokens) {
 	label := c.opts.ObjectLabel
 	names := func(t token) bool { return strings.Trim(t.text, `"`) == label }
+	lacks := func(target metric) bool {
+		return !slices.ContainsFunc(target.dimensions, func(d backends.Label) bool { return d.Name == label })
+	}
 	aggregates := func(name string) bool { return ts.index(name, "(") >= 0 }
 	switch {
 	case label == "":
@@ -199,6 +205,8 @@ func (c *compiler) checkObjectLabel(at place, q *query, ts tokens) {
 	case q.expression.selects:
 		if ts.index("SEARCH", "(") < 0 || slices.ContainsFunc([]string{"SUM", "AVG", "MIN", "MAX", "STDDEV"}, aggregates) {
 			at.flaw("object.label is %s, so the expression must keep a series for each object; use a SEARCH, and reduce in place of SUM, AVG, MIN or MAX", quote(label))
+		} else if slices.ContainsFunc(q.expression.targets(), lacks) {
+			at.flaw("object.label is %s, but the schema of the SEARCH has no such dimension; name one that it has", quote(label))
 		}
 	default:
 		for _, s := range q.sources {

@@ -99,6 +99,7 @@ func TestCompileNamesEachFlaw(t *testing.T) {
 
 		{name: "an object label that is no dimension", spec: Spec{Metric: depth()}, opts: backends.Options{ObjectLabel: "PodName"}, path: "dimensions"},
 		{name: "an object label on a summed search", spec: Spec{Expression: "SUM(" + searchAll + ")"}, opts: perObject, path: "expression", mention: "each object"},
+		{name: "an object label that the search's schema lacks", spec: Spec{Expression: searchAll}, opts: backends.Options{ObjectLabel: "Queue"}, path: "expression", mention: "schema"},
 		{name: "an object label that Insights does not group by", spec: Spec{Expression: selectAll}, opts: perObject, path: "expression", mention: "GROUP BY"},
 
 		{name: "a team sets a region", spec: Spec{Metric: depth(ownQueue, func(m *Metric) { m.Region = "us-east-1" })}, opts: team, path: "region"},
@@ -110,6 +111,7 @@ func TestCompileNamesEachFlaw(t *testing.T) {
 		{name: "a team's witness is another's", spec: one(ownQueue), zeroIf: &ZeroIf{Metric: &Metric{Dimensions: queue("bank-orders")}}, opts: team, path: "zeroIf.dimensions.QueueName"},
 		{name: "a team searches", spec: over("m1 + SUM("+searchAll+")", ownQueue), opts: team, path: "expression", mention: "SEARCH"},
 		{name: "a team uses Insights", spec: Spec{Expression: strings.ToLower(selectAll)}, opts: team, path: "expression", mention: "SELECT"},
+		{name: "a team names an input after a function", spec: Spec{Expression: "search('a', 'Sum')", Inputs: inputs{"search": {Metric: depth(ownQueue)}}}, opts: team, path: "expression", mention: "not a function"},
 		{name: "a team uses an unknown function", spec: Spec{Expression: "LAMBDA('reader')"}, opts: team, path: "expression", mention: "LAMBDA"},
 		{name: "a team hides a search behind a backslash", spec: over(`SUM(METRICS('\')) + SEARCH(\''))`, ownQueue), opts: team, path: "expression", mention: "backslash"},
 	} {
@@ -179,18 +181,20 @@ func TestTraits(t *testing.T) {
 		{name: "a plain metric", spec: Spec{Metric: depth()}, batched: true},
 		{name: "no dimensions at all", spec: one(func(m *Metric) { m.Dimensions = backends.Labels{} }), batched: true},
 		{name: "placeholders", spec: one(inQueue("<<namespace>>-<<queue>>-<<queue>>")), placeholders: []string{"namespace", "queue"}, batched: true, namespaced: true},
-		{name: "a witness's placeholder", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Metric: &Metric{Dimensions: queue("<<other>>")}}, placeholders: []string{"other"}, batched: true},
+		{name: "a witness's placeholder", spec: stat("Sum"), zeroIf: &ZeroIf{Metric: &Metric{Dimensions: queue("<<other>>")}}, placeholders: []string{"other"}, batched: true},
 		{name: "a team's metric", spec: one(ownQueue), opts: team, batched: true, namespaced: true},
 		{name: "a team's math", spec: over("IF(m1 > 1e3 AND m1 < 2e3, CEIL(m1 / PERIOD(m1)), 0)", ownQueue), opts: team, namespaced: true},
 		{name: "a team without patterns may search", spec: Spec{Expression: searchAll}, opts: backends.Options{Tenant: &backends.Tenant{Namespace: "shop"}}},
 		{name: "a namespaced search", spec: Spec{Expression: namespaced}, placeholders: []string{"namespace"}, namespaced: true},
-		{name: "one search of two is not namespaced", spec: Spec{Expression: "SUM(" + namespaced + ") / SUM(" + searchAll + ")"}, placeholders: []string{"namespace"}},
+		{name: "one search of two is not namespaced", spec: Spec{Expression: "SUM(" + namespaced + ") / SUM(" + searchAll + ")"}, placeholders: []string{"namespace"}, warning: "counts as 0"},
 		{name: "Insights on several lines", spec: Spec{Expression: selectAll + "\r\nGROUP BY QueueName\n"}, opts: perObject},
 		{name: "always warns", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Text: "Always"}, batched: true, warning: "zeroIf: always"},
 		{name: "no unit warns", spec: one(func(m *Metric) { m.Unit = "" }), batched: true, warning: "has no unit"},
 		{name: "a short period on an AWS metric warns", spec: one(period(time.Second)), batched: true, warning: "once a minute"},
 		{name: "a maxAge under the period warns", spec: one(period(time.Hour)), opts: backends.Options{MaxAge: time.Minute}, batched: true, warning: "shorter than the period"},
 		{name: "an unused input warns", spec: over(searchAll), warning: "does not use input m1"},
+		{name: "a witness without a delay warns", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent"}}, batched: true, warning: "set delay"},
+		{name: "a witness slower than maxAge warns", spec: stat("Sum"), zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent", Period: backends.Duration(time.Hour)}}, batched: true, warning: "shorter than the period (1h)"},
 		{name: "a filled search warns", spec: Spec{Expression: "FILL(" + searchAll + ", 0)"}, warning: "FILL"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

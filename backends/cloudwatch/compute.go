@@ -77,7 +77,7 @@ func (f *fetch) evaluate(ctx context.Context, text string, w window, inputs []*o
 			own.Label = new("${PROP('Dim." + q.objectLabel + "')}")
 		}
 	}
-	d := dataCall{region: q.region, period: q.period, window: w, entries: []types.MetricDataQuery{own}}
+	d := dataCall{region: q.region, period: q.period, window: w, entries: []types.MetricDataQuery{own}, expression: q.expression}
 	for _, o := range inputs {
 		d.entries = append(d.entries, o.asked().entry(o.id))
 	}

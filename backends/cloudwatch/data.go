@@ -129,19 +129,36 @@ type dataCall struct {
 	period  time.Duration
 	window  window
 	entries []types.MetricDataQuery
+	// expression is nil for a batch.
+	expression *expression
+}
+
+// quota keeps a throttled search, or a look into the past, from pausing the reads of the present.
+func (d dataCall) quota(now time.Time) quota {
+	const recent = 3 * time.Hour
+	q := quota{operation: "GetMetricData", region: d.region}
+	switch e := d.expression; {
+	case e != nil && e.insights:
+		q.kind = "Metrics Insights"
+	case e != nil && e.selects:
+		q.kind = "SEARCH"
+	case now.Sub(d.window.start) > recent:
+		q.kind = "older datapoints"
+	}
+	return q
 }
 
 // getData returns the results by id, with their pages joined. Each metric has exactly one.
 func (c *client) getData(ctx context.Context, d dataCall) (map[string][]*result, error) {
 	in := &sdk.GetMetricDataInput{StartTime: &d.window.start, EndTime: &d.window.end, MetricDataQueries: d.entries}
-	all, metrics := newPages(d), 0
+	q, all, metrics := d.quota(c.clock.now()), newPages(d), 0
 	for _, entry := range d.entries {
 		if entry.MetricStat != nil {
 			metrics++
 		}
 	}
 	for page := range maxPages {
-		out, err := call(ctx, c, quota{"GetMetricData", d.region}, (*sdk.Client).GetMetricData, in)
+		out, err := call(ctx, c, q, (*sdk.Client).GetMetricData, in)
 		if err != nil {
 			return nil, err
 		}

@@ -35,12 +35,29 @@ func (f *fetch) explain(ctx context.Context, o *observation) *finding {
 	case o.trail.barren:
 		return found(backends.NotNumeric, "use another stat, or publish raw values that are not negative", "%s has samples, but CloudWatch computes no %s from them", m, m.stat)
 	case last.end != 0:
+		if why := f.superseded(ctx, o); why != nil {
+			return why
+		}
 		return found(backends.Lapsed, "check its publisher, or raise maxAge if it is only slow", "%s has had no datapoint since %s", m, backends.Stamp(last.time()))
 	}
 	why, err := f.lookalike(ctx, m, f.query.confinement)
 	if err != nil {
 		return undiagnosed(seen, err)
 	}
+	return why
+}
+
+// superseded returns why a source that has lapsed is not idle, or nil. Its own past shows that it is
+// spelt right, so a lookup that fails or is slow does not stand in the way of its proof.
+func (f *fetch) superseded(ctx context.Context, o *observation) *finding {
+	// ListMetrics takes three hours, and up to 50 minutes more, to call a metric inactive.
+	const inactive, patience = 4 * time.Hour, time.Second
+	if o.proof == nil || f.reading.AsOf.Sub(o.trail.last.time()) < inactive {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	why, _ := f.successor(ctx, o.metric)
 	return why
 }
 
@@ -75,7 +92,7 @@ func (f *fetch) recall(ctx context.Context, o *observation) error {
 }
 
 // history finds the last datapoint before end: first its hour, and then its period.
-func (b *backend) history(ctx context.Context, m metric, end time.Time) (trail, error) {
+func (sh *share) history(ctx context.Context, m metric, end time.Time) (trail, error) {
 	if m.period < time.Minute {
 		// Only whole minutes are kept this long, and a minute's last period was 0 if all were.
 		m.period = time.Minute
@@ -88,8 +105,8 @@ func (b *backend) history(ctx context.Context, m metric, end time.Time) (trail, 
 	w := window{end.Add(-twoWeeks).Truncate(coarse.period), end.Add(coarse.period - 1).Truncate(coarse.period)}
 	var own, unitless result
 	var both errgroup.Group
-	both.Go(func() (err error) { own, err = b.probe(ctx, coarse, w); return err })
-	both.Go(func() (err error) { unitless, err = b.probe(ctx, coarse.anyUnit(), w); return err })
+	both.Go(func() (err error) { own, err = sh.probe(ctx, coarse, w); return err })
+	both.Go(func() (err error) { unitless, err = sh.probe(ctx, coarse.anyUnit(), w); return err })
 	if err := both.Wait(); err != nil {
 		return trail{}, err
 	}
@@ -105,7 +122,7 @@ func (b *backend) history(ctx context.Context, m metric, end time.Time) (trail, 
 		if within.length() <= 0 {
 			continue
 		}
-		fine, err := b.probe(ctx, m, within)
+		fine, err := sh.probe(ctx, m, within)
 		if err != nil {
 			return trail{}, err
 		}
@@ -118,8 +135,8 @@ func (b *backend) history(ctx context.Context, m metric, end time.Time) (trail, 
 }
 
 // probe is a read made for diagnosis.
-func (b *backend) probe(ctx context.Context, m metric, w window) (result, error) {
-	r, err := b.probes.read(ctx, m, w)
+func (sh *share) probe(ctx context.Context, m metric, w window) (result, error) {
+	r, err := sh.probes.read(ctx, m, w)
 	if err == nil {
 		err = r.fault(m, multipleUnits)
 	}
@@ -130,20 +147,20 @@ func (b *backend) probe(ctx context.Context, m metric, w window) (result, error)
 }
 
 // otherUnits returns the units, beside its own, that a metric was published in after a datapoint.
-func (b *backend) otherUnits(ctx context.Context, m metric, after point, end time.Time) ([]string, error) {
+func (sh *share) otherUnits(ctx context.Context, m metric, after point, end time.Time) ([]string, error) {
 	w := window{end.Add(-twoWeeks), end}
 	if after.time().After(w.start) {
 		w.start = after.time()
 	}
 	key := fmt.Sprint(m.key(), "\x00", after.end)
-	others, err := b.units.get(ctx, key, func(ctx context.Context) ([]string, error) {
-		published, err := b.unitsIn(ctx, m, w)
+	others, err := sh.units.get(ctx, key, func(ctx context.Context) ([]string, error) {
+		published, err := sh.unitsIn(ctx, m, w)
 		slices.Sort(published)
 		return slices.DeleteFunc(slices.Compact(published), func(unit string) bool { return unit == m.unit }), err
 	})
 	if err == nil && len(others) == 0 {
 		// The next suspicion will be about newer datapoints.
-		b.units.forget(key)
+		sh.units.forget(key)
 	}
 	return others, err
 }

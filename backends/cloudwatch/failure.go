@@ -31,6 +31,8 @@ var (
 	volatile = regexp.MustCompile(`(?i)[(,]?\s*request ?id:? *[\w-]+\)?|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[\w+/=-]{100,}|\d{4}-?\d\d-?\d\dT[\d:.]+Z|\b\d{10}\b|\S+:\d+->`)
 	// member is how a ValidationError points at a query, counting from 1.
 	member = regexp.MustCompile(`(?i)MetricDataQueries\.(?:member\.)?(\d+)`)
+	// passingCodes come with the status of a bad query, but the same call may well succeed later.
+	passingCodes = []string{"RequestTimeout", "RequestTimeoutException", "InvalidNextToken"}
 )
 
 func trim(text string) string {
@@ -110,7 +112,7 @@ func (c *client) explain(err error, operation, region string, home bool) error {
 	case code != "" && (status == http.StatusUnauthorized || status == http.StatusForbidden || strings.HasPrefix(code, "AccessDenied")):
 		return backends.Errorf(backends.BackendDenied, "allow cloudwatch:"+operation+" for the adapter's role",
 			"CloudWatch denied %s (%s: %s)", operation, code, trim(message))
-	case code != "" && status == http.StatusBadRequest:
+	case code != "" && status == http.StatusBadRequest && !slices.Contains(passingCodes, code):
 		refused := &rejection{suspect: -1}
 		if match := member.FindStringSubmatch(message); match != nil {
 			position, _ := strconv.Atoi(match[1])

@@ -2,6 +2,7 @@ package cloudwatch
 
 import (
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -22,6 +23,8 @@ const (
 type listFilter struct {
 	namespace, name string
 	dimensions      backends.Labels
+	// recent leaves out the metrics without data in the past three hours or so.
+	recent bool
 }
 
 // listing has the metrics with data in the past two weeks. It is shared, so nobody changes it.
@@ -37,10 +40,17 @@ type listed struct {
 }
 
 // list lists metrics in the region and account of another.
-func (b *backend) list(ctx context.Context, where metric, filter listFilter) (listing, error) {
-	key := strings.Join([]string{where.region, where.account, filter.namespace, filter.name, filter.dimensions.String()}, "\x00")
-	return b.listings.get(ctx, key, func(ctx context.Context) (listing, error) {
+func (sh *share) list(ctx context.Context, where metric, filter listFilter) (listing, error) {
+	key := strings.Join([]string{where.region, where.account, filter.namespace, filter.name, filter.dimensions.String(), strconv.FormatBool(filter.recent)}, "\x00")
+	if !sh.listTurns.take(ctx) {
+		return listing{}, errUnfinished
+	}
+	defer sh.listTurns.free()
+	return sh.listings.get(ctx, key, func(ctx context.Context) (listing, error) {
 		in := &sdk.ListMetricsInput{Namespace: optional(filter.namespace), MetricName: optional(filter.name)}
+		if filter.recent {
+			in.RecentlyActive = types.RecentlyActivePt3h
+		}
 		if where.account != "" {
 			in.IncludeLinkedAccounts, in.OwningAccount = new(true), &where.account
 		}
@@ -49,10 +59,10 @@ func (b *backend) list(ctx context.Context, where metric, filter listFilter) (li
 		}
 		all := listing{truncated: true}
 		for page := 0; all.truncated && page < maxListPages; page++ {
-			if err := b.listRate.Wait(ctx); err != nil {
+			if err := sh.listRate.Wait(ctx); err != nil {
 				return listing{}, errUnfinished
 			}
-			out, err := call(ctx, b.client, quota{"ListMetrics", where.region}, (*sdk.Client).ListMetrics, in)
+			out, err := call(ctx, sh.client, quota{operation: "ListMetrics", region: where.region}, (*sdk.Client).ListMetrics, in)
 			if err != nil {
 				return listing{}, err
 			}

@@ -9,61 +9,113 @@ import (
 	"github.com/plumbline/plumbline/backends"
 )
 
-const maxSuggestions = 3
+const (
+	maxSuggestions = 3
+	fixDimensions  = "set dimensions to exactly one published set"
+)
 
 // lookalike explains a metric that has had no datapoint in two weeks, by what exists instead.
-func (b *backend) lookalike(ctx context.Context, m metric, allowed confinement) (*finding, error) {
+func (sh *share) lookalike(ctx context.Context, m metric, allowed confinement) (*finding, error) {
 	m.stat, m.unit, m.period = "", "", 0
-	return b.lookalikes.get(ctx, m.key()+allowed.key(), func(ctx context.Context) (*finding, error) {
-		s := survey{wanted: m}
-		// Nothing outside a team's confinement gets any further than this.
-		gather := func(filter listFilter) (bool, error) {
-			all, err := b.list(ctx, m, filter)
-			for _, other := range all.metrics {
-				if _, outside := allowed.broken(other.dimensions); !outside {
-					s.known = append(s.known, other)
-				}
-			}
-			return all.truncated, err
-		}
-		if err := s.run(gather); err != nil {
+	return sh.lookalikes.get(ctx, m.key()+allowed.key(), func(ctx context.Context) (*finding, error) {
+		s := survey{share: sh, wanted: m, allowed: allowed}
+		if err := s.run(ctx); err != nil {
 			return nil, err
 		}
 		return s.conclude(), nil
 	})
 }
 
-// survey compares a metric with those that exist.
-type survey struct {
-	wanted metric
-	known  []listed
+// successor explains a metric that stopped hours ago because its publisher added a dimension. It
+// returns nil if there is no sign of that.
+func (sh *share) successor(ctx context.Context, m metric) (*finding, error) {
+	m.stat, m.unit, m.period = "", "", 0
+	return sh.lookalikes.get(ctx, "successor\x01"+m.key(), func(ctx context.Context) (*finding, error) {
+		// Whatever has all the dimensions of a team's metric is the team's too.
+		s, filter := survey{share: sh, wanted: m}, listFilter{namespace: m.namespace, name: m.name, recent: true}
+		truncated, err := s.gather(ctx, filter)
+		if truncated {
+			filter.dimensions = m.dimensions
+			truncated, err = s.gather(ctx, filter)
+		}
+		wider := s.where(s.wider)
+		if err != nil || truncated || len(wider) == 0 || slices.ContainsFunc(wider, s.same) {
+			return nil, err
+		}
+		return found(backends.OtherDimensions, fixDimensions, "%s has stopped, but is still published with the dimensions %s",
+			m, s.nearest(oneOfEachSchema(s.rank(wider)), listed.dimensionsText)), nil
+	})
 }
 
-// run asks the broad questions first, since hundreds of metrics can share their answers.
-func (s *survey) run(gather func(listFilter) (truncated bool, err error)) error {
-	m := s.wanted
-	truncated, err := gather(listFilter{name: m.name})
-	if err == nil && truncated {
-		names := make(backends.Labels, len(m.dimensions))
-		for i, d := range m.dimensions {
-			names[i].Name = d.Name
-		}
-		if _, err = gather(listFilter{m.namespace, m.name, names}); err == nil {
-			_, err = gather(listFilter{name: m.name, dimensions: m.dimensions})
+// survey compares a metric with those that exist.
+type survey struct {
+	share   *share
+	wanted  metric
+	allowed confinement
+	known   []listed
+}
+
+// gather adds a listing to what is known. Nothing outside a team's confinement gets any further.
+func (s *survey) gather(ctx context.Context, filter listFilter) (truncated bool, _ error) {
+	all, err := s.share.list(ctx, s.wanted, filter)
+	for _, other := range all.metrics {
+		if _, outside := s.allowed.broken(other.dimensions); !outside {
+			s.known = append(s.known, other)
 		}
 	}
+	return all.truncated, err
+}
+
+// gatherName asks the broad question first, since hundreds of metrics can share its answer.
+func (s *survey) gatherName(ctx context.Context) error {
+	m := s.wanted
+	if truncated, err := s.gather(ctx, listFilter{name: m.name}); !truncated {
+		return err
+	}
+	var names, own backends.Labels
+	for _, d := range m.dimensions {
+		names = append(names, backends.Label{Name: d.Name})
+		if backends.Labels(s.allowed).Get(d.Name) != "" {
+			own = append(own, d)
+		}
+	}
+	for _, filter := range []listFilter{
+		// Only this one finds the published sets if the name of a dimension is wrong.
+		{namespace: m.namespace, name: m.name, dimensions: own},
+		{namespace: m.namespace, name: m.name, dimensions: names},
+		{name: m.name, dimensions: m.dimensions},
+	} {
+		if _, err := s.gather(ctx, filter); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *survey) run(ctx context.Context) error {
+	m := s.wanted
+	err := s.gatherName(ctx)
 	if err != nil || slices.ContainsFunc(s.known, s.namesake) {
 		return err
 	}
 	before := len(s.known)
-	if truncated, err = gather(listFilter{namespace: m.namespace}); err == nil && (truncated || len(s.known) == before) {
-		_, err = gather(listFilter{dimensions: m.dimensions})
+	truncated, err := s.gather(ctx, listFilter{namespace: m.namespace})
+	if err == nil && (truncated || len(s.known) == before) {
+		_, err = s.gather(ctx, listFilter{dimensions: m.dimensions})
 	}
 	return err
 }
 
 func (s *survey) namesake(other listed) bool {
 	return other.namespace == s.wanted.namespace && other.name == s.wanted.name
+}
+
+// same reports whether a namesake is the wanted metric itself.
+func (s *survey) same(other listed) bool { return slices.Equal(other.dimensions, s.wanted.dimensions) }
+
+// wider reports whether a metric is a namesake with every wanted dimension, and maybe more.
+func (s *survey) wider(other listed) bool {
+	return s.namesake(other) && shared(other.dimensions, s.wanted.dimensions) == len(s.wanted.dimensions)
 }
 
 func (s *survey) where(keep func(listed) bool) []listed {
@@ -74,9 +126,8 @@ func (s *survey) where(keep func(listed) bool) []listed {
 // error or message, and names such as Errors are used in many namespaces.
 func (s *survey) conclude() *finding {
 	m := s.wanted
-	const fixDimensions = "set dimensions to exactly one published set"
 	namesakes := s.where(s.namesake)
-	if slices.ContainsFunc(namesakes, func(other listed) bool { return slices.Equal(other.dimensions, m.dimensions) }) {
+	if slices.ContainsFunc(namesakes, s.same) {
 		return found(backends.Absent, "wait for its first period to settle", "%s is listed, but has no settled datapoint", m)
 	}
 	if others := s.where(func(other listed) bool {
@@ -92,16 +143,12 @@ func (s *survey) conclude() *finding {
 		return found(backends.OtherName, "correct namespace", "%s does not exist, but %s does", m, s.nearest(others, listed.String))
 	}
 	alike := s.where(func(other listed) bool { return s.namesake(other) && sameNames(other.dimensions, m.dimensions) })
-	wider := s.where(func(other listed) bool {
-		return s.namesake(other) && shared(other.dimensions, m.dimensions) == len(m.dimensions)
-	})
-	dimensions := func(other listed) string { return other.dimensions.String() }
 	switch {
-	case len(namesakes) > 0 && (len(alike) == 0 || len(wider) > 0):
-		return found(backends.OtherDimensions, fixDimensions, "%s does not exist: it is published with the dimensions %s", m, s.nearest(oneOfEachSchema(s.rank(namesakes)), dimensions))
+	case len(namesakes) > 0 && (len(alike) == 0 || slices.ContainsFunc(namesakes, s.wider)):
+		return found(backends.OtherDimensions, fixDimensions, "%s does not exist: it is published with the dimensions %s", m, s.nearest(oneOfEachSchema(s.rank(namesakes)), listed.dimensionsText))
 	case len(namesakes) > 0:
 		why := found(backends.OtherDimensions, "correct the values of dimensions or the HPA's selector",
-			"%s does not exist: the nearest that do are %s", m, s.nearest(alike, dimensions))
+			"%s does not exist: the nearest that do are %s", m, s.nearest(alike, listed.dimensionsText))
 		why.idle = true
 		return why
 	}
@@ -186,6 +233,8 @@ func (s *survey) nearest(others []listed, word func(listed) string) string {
 }
 
 func (l listed) String() string { return l.namespace + " " + l.name + l.dimensions.String() }
+
+func (l listed) dimensionsText() string { return l.dimensions.String() }
 
 func oneOfEachSchema(ranked []listed) (firsts []listed) {
 	for _, other := range ranked {

@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// maxRemembered bounds each of a backend's caches. Callers choose selectors, and with them keys.
-	maxRemembered = 20_000
 	// lookupTimeout is longer than a fetch's, so that a slow diagnosis is ready for the next one.
 	lookupTimeout = time.Minute
 	// failureTTL is how soon a failed lookup is tried again.
@@ -22,6 +20,8 @@ var errUnfinished = backends.Errorf(backends.BackendUnavailable, "wait for the n
 // memo caches one kind of lookup, and merges those for the same key.
 type memo[V any] struct {
 	background func() context.Context
+	// Past limit entries, a lookup is made but not kept.
+	limit int
 	// A value is renewed after ttl. For grace longer it is still given, while the renewal is under
 	// way or failing, so that an idle metric does not flap with its diagnosis.
 	ttl, grace time.Duration
@@ -72,7 +72,7 @@ func (m *memo[V]) entry(key string) *memoEntry[V] {
 	if m.entries == nil {
 		m.entries = map[string]*memoEntry[V]{}
 	}
-	if len(m.entries) < maxRemembered {
+	if len(m.entries) < m.limit {
 		m.entries[key] = e
 	}
 	return e

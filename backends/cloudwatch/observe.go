@@ -15,7 +15,7 @@ var errClockMoved = backends.Errorf(backends.BackendUnavailable, "check the adap
 
 // fetch is one query being answered.
 type fetch struct {
-	*backend
+	*share
 	query *query
 	// offset is how far ahead CloudWatch's clock is taken to be.
 	offset  time.Duration

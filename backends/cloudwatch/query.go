@@ -106,8 +106,10 @@ type query struct {
 	period, delay, maxAge time.Duration
 	region, account       string
 	objectLabel           string
-	confinement           confinement
-	key                   string
+	// team is empty for the administrator's queries.
+	team        string
+	confinement confinement
+	key         string
 }
 
 // Key implements backends.Query.

@@ -53,11 +53,11 @@ func (f *fetch) search(ctx context.Context) error {
 	if witness != nil {
 		f.reading.Proof = f.testimony(ctx, witness, vouched)
 	}
-	return f.explainSearch(ctx, results, w)
+	return f.explainSearch(ctx, results)
 }
 
 // explainSearch says why no series of a search is fresh.
-func (f *fetch) explainSearch(ctx context.Context, results []*result, w window) *finding {
+func (f *fetch) explainSearch(ctx context.Context, results []*result) *finding {
 	for _, r := range results {
 		if r.says(arithmeticError) {
 			return found(backends.NotNumeric, "guard the division with IF", "the expression's recent datapoints are not numbers (ArithmeticError)")
@@ -76,5 +76,5 @@ func (f *fetch) explainSearch(ctx context.Context, results []*result, w window) 
 		}
 	}
 	return found(backends.Absent, "check its namespace, names and values, which are case-sensitive, and the publisher",
-		"%s found no datapoint in the last %s", backends.Clip(f.query.String(), 300), backends.Duration(w.length()))
+		"%s found no datapoint within maxAge (%s)", backends.Clip(f.query.String(), 300), backends.Duration(f.query.maxAge))
 }

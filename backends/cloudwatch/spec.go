@@ -2,9 +2,9 @@
 //
 // [Compile] validates a metric, and its template resolves to a query. A fetch then observes each
 // of the query's sources over a frame of settled periods, and chooses the period to serve. Plain
-// metrics share calls through a batcher; an expression has a call of its own. CloudWatch answers a
-// mistake just as it answers an idle metric, so a source that is empty gets explained before
-// anything is concluded from it.
+// metrics of one team share calls through a batcher; an expression has a call of its own. CloudWatch
+// answers a mistake just as it answers an idle metric, so a source that is empty gets explained
+// before anything is concluded from it.
 package cloudwatch
 
 import "github.com/plumbline/plumbline/backends"

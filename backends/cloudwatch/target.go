@@ -50,15 +50,12 @@ func unquote(text string) string { return strings.Trim(strings.TrimSpace(text), 
 
 // explainTarget returns the mistake in what an empty search looks for, or nil if it shows none.
 func (f *fetch) explainTarget(ctx context.Context, target metric) *finding {
-	named, err := f.list(ctx, target, listFilter{name: target.name})
-	if err == nil && named.truncated {
-		named, err = f.list(ctx, target, listFilter{namespace: target.namespace, name: target.name, dimensions: target.dimensions})
-	}
-	if err != nil {
+	s := survey{share: f.share, wanted: target}
+	if err := s.gatherName(ctx); err != nil {
 		return undiagnosed("the expression has no datapoint", err)
 	}
 	var schemas, namespaces []string
-	for _, other := range named.metrics {
+	for _, other := range s.known {
 		switch {
 		case other.namespace != target.namespace:
 			if len(backends.Nearest(target.namespace, []string{other.namespace}, 1)) > 0 {
@@ -71,7 +68,7 @@ func (f *fetch) explainTarget(ctx context.Context, target metric) *finding {
 		}
 	}
 	switch {
-	case len(schemas) > 0 && !named.truncated:
+	case len(schemas) > 0:
 		return found(backends.OtherDimensions, "give the schema exactly the dimensions of one of them", "%s %s is not published with the dimensions %s, but with %s",
 			target.namespace, target.name, dimensionNames(target.dimensions), firstFew(schemas))
 	case len(namespaces) > 0:

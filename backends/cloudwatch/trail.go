@@ -33,6 +33,8 @@ func (t *trail) follow(newest point) {
 
 // trails holds the trail of each source that was empty at its last fetch.
 type trails struct {
+	limit int
+
 	mu    sync.Mutex
 	byKey map[string]keptTrail
 	swept time.Time
@@ -65,7 +67,7 @@ func (ts *trails) put(key string, t trail) {
 		maps.DeleteFunc(ts.byKey, func(_ string, kept keptTrail) bool { return time.Since(kept.at) > unused })
 		ts.swept = time.Now()
 	}
-	if _, known := ts.byKey[key]; known || len(ts.byKey) < maxRemembered {
+	if _, known := ts.byKey[key]; known || len(ts.byKey) < ts.limit {
 		ts.byKey[key] = keptTrail{t, time.Now()}
 	}
 }

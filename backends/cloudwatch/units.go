@@ -14,20 +14,24 @@ import (
 
 // unitsIn returns the units that a metric has datapoints in, possibly each several times. Only
 // GetMetricStatistics names units.
-func (b *backend) unitsIn(ctx context.Context, m metric, w window) ([]string, error) {
+func (sh *share) unitsIn(ctx context.Context, m metric, w window) ([]string, error) {
 	if w.length() <= 0 {
 		return nil, nil
 	}
 	if m.account != "" {
-		return b.probeUnits(ctx, m, w)
+		return sh.probeUnits(ctx, m, w)
 	}
 	// A few long periods will do. Those of five minutes are kept for longer than two weeks.
 	const periods, step = 12, 5 * time.Minute
 	period := (w.length() / periods).Truncate(step) + step
-	if err := b.statisticsRate.Wait(ctx); err != nil {
+	if !sh.statisticsTurns.take(ctx) {
 		return nil, errUnfinished
 	}
-	out, err := call(ctx, b.client, quota{"GetMetricStatistics", m.region}, (*sdk.Client).GetMetricStatistics, &sdk.GetMetricStatisticsInput{
+	defer sh.statisticsTurns.free()
+	if err := sh.statisticsRate.Wait(ctx); err != nil {
+		return nil, errUnfinished
+	}
+	out, err := call(ctx, sh.client, quota{operation: "GetMetricStatistics", region: m.region}, (*sdk.Client).GetMetricStatistics, &sdk.GetMetricStatisticsInput{
 		Namespace: &m.namespace, MetricName: &m.name, Dimensions: m.wireDimensions(),
 		StartTime: &w.start, EndTime: &w.end, Period: seconds(period), Statistics: []types.Statistic{types.StatisticSampleCount},
 	})
@@ -42,7 +46,7 @@ func (b *backend) unitsIn(ctx context.Context, m metric, w window) ([]string, er
 }
 
 // probeUnits asks for each unit in turn, since GetMetricStatistics cannot read another account.
-func (b *backend) probeUnits(ctx context.Context, m metric, w window) ([]string, error) {
+func (sh *share) probeUnits(ctx context.Context, m metric, w window) ([]string, error) {
 	m.stat, m.period = "SampleCount", time.Minute
 	if w.length() > time.Hour {
 		m.period = time.Hour
@@ -54,7 +58,7 @@ func (b *backend) probeUnits(ctx context.Context, m metric, w window) ([]string,
 		all.Go(func() error {
 			m := m
 			m.unit = unit
-			r, err := b.probe(ctx, m, w)
+			r, err := sh.probe(ctx, m, w)
 			if len(r.points) > 0 {
 				published[i] = unit
 			}

@@ -136,6 +136,16 @@ func TestSearches(t *testing.T) {
 		{name: "series that stopped days ago are stale", publish: func(w world) { w.until(visible, 3*day, 30) }, metric: expression(searchQueues), reason: backends.Stale},
 		{name: "a search that finds nothing has no data", publish: func(world) {}, metric: expression(searchQueues), reason: backends.NoData, mentions: texts("SEARCH")},
 		{name: "a wrong schema is not covered by zeroIf", publish: queues, metric: expression(strings.Replace(searchQueues, ",QueueName", ",Queue", 1)) + ifAlways, reason: backends.DimensionMismatch, mentions: texts("{QueueName}")},
+		{
+			name: "nor is one among more metrics than a listing holds", metric: expression(strings.Replace(searchQueues, ",QueueName", ",Queue", 1)) + ifAlways,
+			reason: backends.DimensionMismatch, mentions: texts("{QueueName}"),
+			publish: func(w world) {
+				for i := range 30 {
+					w.steady(queue(i), 1)
+				}
+				w.SetFaults(cwsim.Faults{PageSize: 3})
+			},
+		},
 		{name: "a wrong namespace is not covered by zeroIf", publish: queues, metric: expression(strings.Replace(selectQueues, "AWS/SQS", "aws/sqs", 1)) + ifAlways, reason: backends.NoData, mentions: texts("but in AWS/SQS")},
 		{name: "a witness ends an old spike", publish: func(w world) { w.steady(requests, 9); w.Put(failures, w.ago(3*time.Minute), 900) }, metric: searchErrors, value: 0},
 		{name: "a witness leaves a current spike", publish: func(w world) { w.steady(requests, 9); w.Put(failures, w.ago(2*time.Minute), 900) }, metric: searchErrors, value: 900},
@@ -164,6 +174,61 @@ func TestSeriesNameTheirObjects(t *testing.T) {
 				}
 				if diff := cmp.Diff(c.want, got); diff != "" {
 					w.t.Errorf("%v\n%s", answer.Err, diff)
+				}
+			})
+		})
+	}
+}
+
+func TestProofCoversOnlyTheObjectThatWasRead(t *testing.T) {
+	for name, c := range map[string]struct {
+		metric string
+		ago    time.Duration
+		want   float64
+	}{
+		"a busy metric":  {block(visibleKeys), -day, 30},
+		"an idle metric": {block(visibleKeys), day, 0},
+		"metric math":    {over("m1 + m2", visibleKeys, visibleKeys), -day, 60},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w world) {
+				w.Generate(visible, cwsim.Between(w.ago(2*day), w.ago(c.ago), 30))
+				w.steady(with(visible, "QueueName", "mail"), 500)
+				w.steady(requests, 1000)
+				w.Define(entry("m", c.metric+", namespaces: [shop], object: {resource: services, label: QueueName}, onEmpty: zero, zeroIf: {"+requestsKeys+"}"))
+				ask := func(name string) adapter.Evaluation {
+					return w.Engine.Answer(w.t.Context(), adapter.Request{Namespace: "shop", Metric: "m", Resource: "services", Name: name})
+				}
+				rig.WantValue(w.t, ask("orders"), c.want)
+				if got := ask("mail"); got.Err == nil {
+					w.t.Errorf("a queue that was never read is %v", got.Values)
+				}
+			})
+		})
+	}
+}
+
+func TestEmptySearchOfShortPeriodsHoldsStill(t *testing.T) {
+	run(t, func(w world) {
+		w.Define(entry("m", expression(strings.Replace(searchQueues, "'Maximum'", "'Maximum', 10", 1))))
+		first := w.External("m", "")
+		rig.WantError(w.t, first, backends.NoData)
+		w.poll(time.Minute, func(got adapter.Evaluation) { rig.WantError(w.t, got, backends.NoData, first.Err.Error()) })
+	})
+}
+
+func TestThrottledSearchesLeaveOtherMetricsAlone(t *testing.T) {
+	for mark, text := range map[string]string{"SEARCH": searchQueues, "SELECT": selectQueues} {
+		t.Run(mark, func(t *testing.T) {
+			run(t, func(w world) {
+				w.steady(memory, 61)
+				w.Define(entry("m", expression(text)) + entry("plain", block(memoryKeys)+", cacheFor: 0s"))
+				w.divert(mark, failing(cwsim.Faults{Throttled: true}))
+				rig.WantError(w.t, w.poll(time.Minute, nil), backends.BackendThrottled)
+				began := time.Now()
+				rig.WantValue(w.t, w.External("plain", ""), 61)
+				if took := time.Since(began); took > 100*time.Millisecond {
+					w.t.Errorf("the plain metric waited for %v", took)
 				}
 			})
 		})

@@ -120,6 +120,10 @@ func TestFailuresNameTheirCause(t *testing.T) {
 			handler: replyingCBOR(http.StatusServiceUnavailable, object{"__type": "ServiceUnavailable", "message": "Try\nlater (Request ID: SECRET-1)"}),
 		},
 		{
+			name: "a slow upload, which is no fault of the query", reason: backends.BackendUnavailable, mention: "RequestTimeoutException",
+			handler: replyingCBOR(http.StatusBadRequest, object{"__type": "RequestTimeoutException"}),
+		},
+		{
 			name: "a refused connection", reason: backends.BackendUnavailable, mention: "connection refused", unreachable: true,
 			dial: func(context.Context, string, string) (net.Conn, error) {
 				return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}

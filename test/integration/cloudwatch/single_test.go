@@ -133,6 +133,18 @@ func TestMistakesAreNamed(t *testing.T) {
 			},
 			metric: changed("ClusterName: prod, ", "") + ifAlways, reason: backends.DimensionMismatch, mentions: texts(published),
 		},
+		scenario{
+			name: "a misspelt dimension, behind namesakes of other namespaces and the rest of its own",
+			publish: func(w world) {
+				for i := range 30 {
+					w.steady(cwsim.Metric{Namespace: fmt.Sprint("Other", i), Name: memory.Name}, 1)
+					w.steady(named(memory, fmt.Sprint("other_", i)), 1)
+				}
+				publish(w)
+				w.SetFaults(cwsim.Faults{PageSize: 3})
+			},
+			metric: changed("PodName", "Pod") + ifAlways, reason: backends.DimensionMismatch, mentions: texts(published),
+		},
 		scenario{name: "without ListMetrics", publish: denied(cwsim.ListMetrics), metric: changed("PodName", "Pod") + ifAlways, reason: backends.NoData, mentions: texts("allow cloudwatch:ListMetrics")},
 		scenario{name: "without GetMetricStatistics", publish: denied(cwsim.GetMetricStatistics), metric: changed("Percent", "Count") + ifAlways, reason: backends.NoData, mentions: texts("allow cloudwatch:GetMetricStatistics")},
 	))

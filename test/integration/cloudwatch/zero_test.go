@@ -81,6 +81,30 @@ func TestZeroIfKeywords(t *testing.T) {
 		{name: "a queue with messages is served", publish: func(w world) { w.steady(visible, 12) }, metric: metric, value: 12},
 		{name: "a backlog whose publisher died is stale", publish: func(w world) { w.until(visible, 2*day, 50_000) }, metric: metric, reason: backends.Stale, mentions: texts("last datapoint was 50000")},
 		{name: "a backlog whose publisher just died is stale", publish: func(w world) { w.until(visible, 8*time.Minute, 50_000) }, metric: metric, reason: backends.Stale},
+		{
+			name: "a queue whose publisher has since added a dimension is not idle", metric: metric, reason: backends.DimensionMismatch, mentions: texts(`Shard="1"`),
+			publish: func(w world) { w.until(visible, day, 0); w.steady(with(visible, "Shard", "1"), 50_000) },
+		},
+		{
+			name: "a queue that went idle under each of its dimension sets is 0", metric: metric, value: 0,
+			publish: func(w world) {
+				w.until(visible, day, 0)
+				w.until(with(visible, "Shard", "1"), day, 0)
+				w.steady(with(with(visible, "QueueName", "mail"), "Shard", "1"), 5)
+			},
+		},
+		{
+			name: "a queue that wakes under each of its dimension sets is 0 until that settles", metric: metric, value: 0,
+			publish: func(w world) {
+				w.until(visible, day, 0)
+				w.Put(visible, w.Now(), 5)
+				w.Put(with(visible, "Shard", "1"), w.Now(), 5)
+			},
+		},
+		{
+			name: "a queue that went idle is 0 without ListMetrics", metric: metric, value: 0,
+			publish: func(w world) { w.until(visible, day, 0); w.SetFaults(cwsim.Faults{Denied: texts(cwsim.ListMetrics)}) },
+		},
 		{name: "a zero older than two weeks proves nothing", publish: func(w world) { w.until(visible, 15*day, 0) }, metric: metric, reason: backends.NoData, mentions: texts("proof failed")},
 		{name: "always covers a metric that never existed", publish: func(world) {}, metric: block(visibleKeys) + ifAlways, value: 0},
 		{name: "always covers a dead publisher", publish: func(w world) { w.until(visible, day, 50_000) }, metric: block(visibleKeys) + ifAlways, value: 0},
