@@ -69,7 +69,9 @@ func (t *transport) client(ctx context.Context) (*http.Client, error) {
 }
 
 func (t *transport) close() {
-	if built := t.built.Load(); built != nil {
+	// The library's OAuth2 transport closes without its lock, racing with any fetch under way. Its
+	// connections are left to the idle timeout.
+	if built := t.built.Load(); built != nil && t.http.OAuth2 == nil {
 		built.plain.CloseIdleConnections()
 	}
 }
