@@ -141,8 +141,8 @@ func TestUnreadableTeamText(t *testing.T) {
 func TestAMistakeInTenantsMovesNoTeamToAnotherBackend(t *testing.T) {
 	for first, moves := range map[string]bool{
 		`prometheus: {url: "http://a"}, tenants: {namespaces: [Shop]}`:    false,
-		`prometheus: {url: "http://a"}, tenants: {namespace: [shop]}`:     false,
-		`prometheus: {url: "http://a"}, tenant: {namespaces: [shop]}`:     false,
+		`prometheus: {url: "http://a"}, tenants: {allow: [shop]}`:         false,
+		`prometheus: {url: "http://a"}, groups: {namespaces: [shop]}`:     false,
 		`prometheus: {url: "http://a"}, tenants: {namespaces: [billing]}`: true,
 		`prometheus: {url: "http://a", colour: blue}`:                     true,
 	} {
