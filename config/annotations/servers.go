@@ -85,7 +85,7 @@ func (s Servers) choose(list follow.Backends, namespace string, q Query) (*confi
 	for _, b := range offered {
 		settings, fits := b.Settings.(*prometheus.Settings)
 		switch {
-		case q.Server != "" && !(fits && SameServer(q.Server, settings.URL)):
+		case q.Server != "" && (!fits || !SameServer(q.Server, settings.URL)):
 		case q.Server == "" && (q.Alias == "" && b != usual || q.Alias != "" && q.Alias != b.Name):
 		case !fits || len(b.Problems) > 0:
 			return nil, fmt.Errorf("backend %s is faulty, or is no Prometheus; ask the administrator to mend it", quote(b.Name))
