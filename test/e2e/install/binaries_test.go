@@ -105,7 +105,8 @@ func TestGoInstall(t *testing.T) {
 func forget(t *testing.T, cache, version string) {
 	t.Helper()
 	var paths []string
-	for _, pattern := range []string{module + "@" + version, "cache/download/" + module + "/@v/" + version + ".*", "cache/vcs/*/refs/tags/" + version} {
+	downloads := "cache/download/" + module + "/@v/"
+	for _, pattern := range []string{module + "@" + version, downloads + version + ".*", downloads + "list", "cache/vcs/*/refs/tags/" + version} {
 		matches, err := filepath.Glob(filepath.Join(cache, pattern))
 		must(t, err)
 		paths = append(paths, matches...)

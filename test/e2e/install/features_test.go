@@ -47,6 +47,14 @@ watchExternalMetrics: true
 externalMetricsAllowedRoles: ["arn:aws:iam::123456789012:role/a", "arn:aws:iam::123456789012:role/b"]
 env: [{name: AWS_ENDPOINT_URL, value: %q}, {name: AWS_REGION, value: %s}]
 `, aws.URL, cwsim.Region), func(t *testing.T, _ *pod) { servesExternalMetricObjects(t, sim) }},
+		{"prometheus-adapter's rules", `
+extraArgs: ["--prometheus-url=PROMETHEUS", --metrics-relist-interval=1s, --metrics-max-age=1m]
+config:
+  rules:
+    - seriesQuery: '{__name__="sessions"}'
+      resources: {overrides: {namespace: {resource: namespace}, pod: {resource: pod}}}
+      metricsQuery: sum(<<.Series>>{<<.LabelMatchers>>}) by (<<.GroupBy>>)
+`, func(t *testing.T, _ *pod) { scalesOnPods(t, "rules", "sessions") }},
 		{"HPA annotations", `
 watchHPAAnnotations: true
 extraArgs: ["--prometheus-server=PROMETHEUS"]
@@ -86,14 +94,20 @@ spec:
 	})
 }
 
+func scalesOnPods(t *testing.T, namespace, metric string) {
+	t.Helper()
+	w := deploy(t, testbed.WorkloadSpec{Namespace: namespace, Name: "web", MaxReplicas: 2,
+		Metrics: metrics(testbed.PodsMetric(metric, "", testbed.AverageValue("10")))})
+	pods, err := w.Pods(t.Context())
+	must(t, err)
+	feed(t, fmt.Sprintf(`%s{namespace=%q, pod=%q}`, metric, namespace, pods[0]), 20)
+	must(t, w.WaitForReplicas(t.Context(), 2))
+}
+
 func servesCustomMetrics(t *testing.T, _ *pod) {
 	const ns = "custom"
 	ctx := t.Context()
-	byPods := deploy(t, testbed.WorkloadSpec{Namespace: ns, Name: "web", MaxReplicas: 2,
-		Metrics: metrics(testbed.PodsMetric("load", "", testbed.AverageValue("10")))})
-	pods, err := byPods.Pods(ctx)
-	must(t, err)
-	feed(t, fmt.Sprintf(`load{namespace=%q, pod=%q}`, ns, pods[0]), 20)
+	scalesOnPods(t, ns, "load")
 
 	feed(t, fmt.Sprintf(`lag{namespace=%q, deployment="web"}`, ns), 40)
 	byDeployment := deploy(t, testbed.WorkloadSpec{Namespace: ns, Name: "reader", Metrics: metrics(
@@ -101,7 +115,6 @@ func servesCustomMetrics(t *testing.T, _ *pod) {
 	byService := deploy(t, testbed.WorkloadSpec{Namespace: ns, Name: "cache", Metrics: metrics(
 		testbed.ObjectMetric(testbed.Object{APIVersion: "v1", Kind: "Service", Name: "web"}, "hits", "", testbed.AverageValue("10")))})
 
-	must(t, byPods.WaitForReplicas(ctx, 2))
 	must(t, byDeployment.WaitForReplicas(ctx, 4))
 	must(t, byService.WaitForReplicas(ctx, 3))
 }

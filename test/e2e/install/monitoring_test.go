@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	client "github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -134,7 +133,7 @@ func labelsOf(t *testing.T, node parser.Node, exposed map[string][]string) (resu
 		if !known {
 			t.Errorf("nothing exposes %s", node.Name)
 		}
-		result = append([]string{labels.MetricName, "job", "instance"}, own...)
+		result = append([]string{"__name__", "job", "instance"}, own...)
 		if strings.HasSuffix(node.Name, "_bucket") {
 			result = append(result, "le")
 		}
