@@ -66,8 +66,8 @@ func (s *Source) Run(ctx context.Context, cluster discovery.ServerResourcesInter
 	}
 }
 
-// Discover is one round of Run, without a cluster. What fails is among the catalog's problems.
-func (s *Source) Discover(ctx context.Context) { s.discover(ctx, true) }
+// Discover is one round of Run, without a cluster or a log. What fails is among the catalog's problems.
+func (s *Source) Discover(ctx context.Context) { s.discover(klog.NewContext(ctx, klog.Logger{}), true) }
 
 func (s *Source) learnKinds(ctx context.Context, cluster discovery.ServerResourcesInterfaceWithContext, due bool) error {
 	s.mu.Lock()

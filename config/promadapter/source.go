@@ -3,6 +3,7 @@ package promadapter
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -109,12 +110,7 @@ func (s *Source) receive(sections []file.Section) {
 // publish hands the store what the rules give now, and reports whether that is news. Its caller holds mu.
 func (s *Source) publish() bool {
 	metrics, problems := expand(s.rules, s.listings, s.kinds)
-	problems = slices.Concat(s.written, problems)
-	for _, r := range s.rules {
-		if failure := s.failures[r.search]; failure != nil {
-			problems = append(problems, r.problem("seriesQuery", "its series cannot be discovered: %v", failure))
-		}
-	}
+	problems = slices.Concat(s.written, problems, s.failureProblems())
 	if slices.Equal(metrics, s.metrics) && slices.Equal(problems, s.problems) {
 		return false
 	}
@@ -126,6 +122,29 @@ func (s *Source) publish() bool {
 	}
 	s.store.Set(rulesSource, "", content)
 	return true
+}
+
+// failureProblems reports each cause once, at the first rule that it holds up. Its caller holds mu.
+func (s *Source) failureProblems() []config.Problem {
+	var causes []backends.Error
+	held := map[backends.Error][]*rule{}
+	for _, r := range s.rules {
+		if failure := s.failures[r.search]; failure != nil {
+			if held[*failure] == nil {
+				causes = append(causes, *failure)
+			}
+			held[*failure] = append(held[*failure], r)
+		}
+	}
+	problems := make([]config.Problem, len(causes))
+	for i, cause := range causes {
+		rules, whose := held[cause], "its series"
+		if len(rules) > 1 {
+			whose = fmt.Sprintf("the series of %d rules, from this one on,", len(rules))
+		}
+		problems[i] = rules[0].problem("seriesQuery", "%s cannot be discovered: %v", whose, &cause)
+	}
+	return problems
 }
 
 // backendName is that of a rule's backend: the one it names, else that of the flags. It is empty

@@ -205,10 +205,10 @@ func TestWhichBackend(t *testing.T) {
 			}
 		})
 	}
-	t.Run("none is an error that names the flag", func(t *testing.T) {
+	t.Run("none is one error that names the flag", func(t *testing.T) {
 		s := prepare(t, promadapter.Flags{})
-		s.load(externalRules + pattern("a"))
+		s.load(externalRules + pattern("a") + pattern("b"))
 		s.source.Discover(t.Context())
-		s.wantProblems("--prometheus-url")
+		s.wantProblems("the series of 2 rules, from this one on, cannot be discovered: InvalidConfig: the rules have no Prometheus to ask; give --prometheus-url")
 	})
 }
