@@ -88,9 +88,11 @@ func (b *backend) track(change func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	change()
-	if b.closed && b.fetches == 0 {
+	switch {
+	case b.closed && b.fetches == 0:
 		b.end()
 		b.client.transport.closeIdle()
+	case b.life.Err() != nil:
 		// A fetch that raced with a reload still gets its answer.
 		b.life, b.end = context.WithCancel(context.Background())
 	}
