@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -92,6 +93,13 @@ func (e *Engine) notConfigured(evaluation Evaluation) *backends.Error {
 		"there is no %s %q", backends.Clip(kindOfMetric(request.Resource), maxEcho), backends.Clip(request.Metric, maxEcho))
 	if request.Namespace != "" {
 		failure.Seen += " for namespace " + request.Namespace
+	}
+	// A source that learns its names from a backend may have this one yet.
+	for _, source := range e.store.Status() {
+		if source.LoadedAt.IsZero() {
+			return backends.Errorf(backends.BackendUnavailable, "this mends by itself once that succeeds",
+				"%s so far, and the %s has not finished: %s", failure.Seen, source.Name, cmp.Or(source.Error, "it is under way"))
+		}
 	}
 
 	var names, kinds []string

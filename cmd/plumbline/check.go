@@ -68,7 +68,7 @@ func (o *checkOptions) run(command *cobra.Command) error {
 }
 
 func (o *checkOptions) check(command *cobra.Command) (check.Report, error) {
-	store, _, err := o.sources.load()
+	store, err := o.sources.load(command.Context(), o.Live)
 	if problems, ok := errors.AsType[config.Unreadable](err); ok {
 		return check.Unreadable(problems), nil
 	} else if err != nil {

@@ -17,12 +17,10 @@ import (
 // rules are prometheus-adapter's flags, and the source of its rules.
 type rules struct {
 	promadapter.Flags
-	set    *pflag.FlagSet
 	source *promadapter.Source
 }
 
 func (r *rules) addFlags(flags *pflag.FlagSet) {
-	r.set = flags
 	flags.StringVar(&r.URL, "prometheus-url", "",
 		fmt.Sprintf("Prometheus for prometheus-adapter's rules. It is also the backend %q.", promadapter.BackendName))
 	flags.StringVar(&r.Verb, "prometheus-verb", "GET", "HTTP method for --prometheus-url: GET or POST.")
@@ -43,15 +41,6 @@ func (r *rules) open(store *config.Store) (option file.Option, err error) {
 		return nil, err
 	}
 	return r.source.Claim(), nil
-}
-
-// settle readies loaded rules for a command that looks at them once. Only --live touches the network.
-func (r *rules) settle() {
-	if live, _ := r.set.GetBool("live"); live {
-		r.source.Discover(context.Background())
-	} else {
-		r.source.Offline()
-	}
 }
 
 // follow discovers in the background until ctx ends. Without a cluster, kube is nil.

@@ -36,13 +36,18 @@ func (s *sources) addClusterFlags(flags *pflag.FlagSet) {
 	s.imports.addFlags(flags)
 }
 
-// load reads the file for a command that does not follow it.
-func (s *sources) load() (*config.Store, *file.Source, error) {
-	store, source, err := s.open()
-	if err == nil {
-		s.rules.settle()
+// load reads the file for a command that does not follow it. Only live touches the network, to
+// discover the names of rules.
+func (s *sources) load(ctx context.Context, live bool) (*config.Store, error) {
+	store, _, err := s.open()
+	switch {
+	case err != nil:
+	case live:
+		s.rules.source.Discover(ctx)
+	default:
+		s.rules.source.Offline()
 	}
-	return store, source, err
+	return store, err
 }
 
 // open reads the file once. The source is nil if the other sources need no file, and none is given.

@@ -85,6 +85,7 @@ func TestDiscovery(t *testing.T) {
 			t.Errorf("synced is %t with %+v; want a ready store whose discovery has failed", s.store.Synced(), status)
 		}
 		s.wantError("depth", backends.BackendUnavailable, "502")
+		s.wantError("a1", backends.BackendUnavailable, "discovery", "502")
 		s.prom.Behave(promtest.Behavior{})
 		pass(time.Second)
 		s.want("a1", "1")
