@@ -44,6 +44,9 @@ func (s *source) evidence(object string) evidence {
 	return e
 }
 
+// ended reports whether the source is known to have no current series.
+func (s *source) ended(e evidence) bool { return s.newest != nil && e.newest.IsZero() }
+
 // blank reports whether a source has no sample in its window at all.
 func (s *source) blank() bool {
 	return !s.exempt && !s.witnessed && !s.recent.answered() && !s.inWindow.answered()
@@ -91,12 +94,13 @@ func (j *judge) combine(n need, object string) standing {
 			continue
 		}
 		// Of two fresh branches either would do, so the newer counts.
-		if whole.at.IsZero() || (!s.at.IsZero() && s.at.After(whole.at) == n.either) {
+		if whole.at.IsZero() || (!s.at.IsZero() && s.at.After(whole.at) == n.either()) {
 			whole.at = s.at
 		}
 		whole.fresh = true
 	}
-	if whole.fault != nil && (!n.either || !whole.fresh) {
+	unmeasured := whole.fault != nil && whole.fault.Cause == backends.TooFewSamples && n.padsWithZero()
+	if whole.fault != nil && (!n.either() || !whole.fresh || unmeasured) {
 		return standing{fault: whole.fault}
 	}
 	whole.fault = nil
@@ -108,7 +112,11 @@ func (j *judge) source(s *source, object string) standing {
 	if s.exempt || (!e.recent && !e.inWindow) {
 		return standing{}
 	}
-	ended := s.newest != nil && e.newest.IsZero()
+	ended := s.ended(e)
+	// A stale marker is the very absence that unless and absent() look for.
+	if ended && s.negated && !s.ranged() {
+		return standing{}
+	}
 	result := j.freshAt(e.last)
 	if !e.recent {
 		if result = j.excused(s, object, ended); !result.fresh {

@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -40,6 +41,9 @@ func (b *backend) Fetch(ctx context.Context, resolved backends.Query) (backends.
 	reading := p.reading(said)
 	if reading.Finding == nil && len(reading.Series) == 0 {
 		reading.Finding = b.diagnoser.explain(ctx, p)
+	}
+	if proof := reading.Proof; proof != nil && proof.Holds && (reading.Finding == nil || reading.Finding.Cause.MayBeIdle()) {
+		reading.Finding = cmp.Or(b.diagnoser.refuteZero(ctx, p), reading.Finding)
 	}
 	b.diagnoser.forgetLive(p)
 	return reading, nil

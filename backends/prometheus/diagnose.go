@@ -29,7 +29,7 @@ const (
 // diagnoser explains empty results.
 type diagnoser struct {
 	client *client
-	// cases is by caseKey, and names and limiters by team.
+	// cases is by caseKey or by query key, names by fence, and limiters by team.
 	cases    memo[diagnosis]
 	names    memo[[]string]
 	limiters memo[*rate.Limiter]
@@ -42,6 +42,8 @@ type diagnosis struct {
 	finding *backends.Finding
 	// last is when it was last seen, if that is known.
 	last time.Time
+	// brief is true if the lack of a finding may not last.
+	brief bool
 }
 
 // explain always returns a finding. Of several, the gravest wins, so that a mistake in one selector
@@ -75,7 +77,7 @@ func (d *diagnoser) explainSource(ctx context.Context, p *plan, s *source) *back
 	}
 	e := s.evidence("")
 	switch {
-	case e.recent && s.newest != nil && e.newest.IsZero() && (s.span == 0 || !e.usable):
+	case e.recent && s.ended(e) && (s.span == 0 || !e.usable):
 		return &backends.Finding{
 			Cause: backends.Absent,
 			Seen:  fmt.Sprintf("every series of %s has just ended", s),
@@ -101,7 +103,7 @@ func caseKey(p *plan, s *source) string {
 	// What may be suggested depends on the team, and on which matchers hold the namespace.
 	key := p.template.team() + " " + s.selector.String()
 	for _, m := range s.selector.LabelMatchers {
-		if p.holdsNamespace(m) {
+		if p.holdsNamespace(m) || (m.Name == nameLabel && p.picksName(s.selector)) {
 			key += " " + m.Name
 		}
 	}
@@ -117,16 +119,20 @@ func (d *diagnoser) forgetLive(p *plan) {
 	}
 }
 
-// diagnose never lets a failure replace an earlier diagnosis, or a proved zero would come and go.
 func (d *diagnoser) diagnose(ctx context.Context, p *plan, s *source) diagnosis {
-	key := caseKey(p, s)
+	return d.recall(ctx, p, caseKey(p, s), s.String()+" matches nothing", func() (diagnosis, error) { return d.newInquiry(p, s).run(ctx) })
+}
+
+// recall inquires only if it must. It never lets a failure replace an earlier diagnosis, or a proved
+// zero would come and go.
+func (d *diagnoser) recall(ctx context.Context, p *plan, key, symptom string, inquire func() (diagnosis, error)) diagnosis {
 	earlier, found, current := d.cases.get(key)
 	if current {
 		return earlier
 	}
 	undiagnosed := func(why, fix string) diagnosis {
 		return diagnosis{finding: &backends.Finding{
-			Cause: backends.Undiagnosed, Seen: fmt.Sprintf("%s matches nothing, and finding out why failed: %s", s, why), Fix: fix,
+			Cause: backends.Undiagnosed, Seen: fmt.Sprintf("%s, and finding out why failed: %s", symptom, why), Fix: fix,
 		}}
 	}
 	if !d.limiter(p.template.team()).Allow() {
@@ -136,7 +142,7 @@ func (d *diagnoser) diagnose(ctx context.Context, p *plan, s *source) diagnosis 
 		return undiagnosed("too many empty results are being looked into", "wait for the next poll")
 	}
 
-	result, err := d.newInquiry(p, s).run(ctx)
+	result, err := inquire()
 	life := idleLife
 	switch {
 	case err != nil && found && (earlier.finding == nil || earlier.finding.Cause != backends.Undiagnosed):
@@ -144,7 +150,7 @@ func (d *diagnoser) diagnose(ctx context.Context, p *plan, s *source) diagnosis 
 	case err != nil:
 		failure := backends.AsError(err)
 		result, life = undiagnosed(failure.Seen, failure.Fix), failureLife
-	case result.finding != nil && !result.finding.Cause.MayBeIdle():
+	case result.brief, result.finding != nil && !result.finding.Cause.MayBeIdle():
 		life = mistakeLife
 	}
 	if !errors.Is(ctx.Err(), context.Canceled) {
@@ -165,18 +171,18 @@ func (d *diagnoser) limiter(team string) *rate.Limiter {
 	return limiter
 }
 
-// metricNames lists every name that a team may see. They serve only as suggestions, so a failure
+// metricNames lists every name within a fence. They serve only as suggestions, so a failure
 // leaves the list as it was.
-func (d *diagnoser) metricNames(ctx context.Context, team string, list func() ([]string, error)) []string {
-	names, _, current := d.names.get(team)
+func (d *diagnoser) metricNames(ctx context.Context, fence string, list func() ([]string, error)) []string {
+	names, _, current := d.names.get(fence)
 	if current {
 		return names
 	}
-	listing := d.flights.DoChan(team, func() (any, error) {
+	listing := d.flights.DoChan(fence, func() (any, error) {
 		if listed, err := list(); err == nil {
-			d.names.put(team, listed, mistakeLife)
+			d.names.put(fence, listed, mistakeLife)
 		} else {
-			d.names.put(team, names, failureLife)
+			d.names.put(fence, names, failureLife)
 		}
 		return nil, nil
 	})
@@ -184,6 +190,6 @@ func (d *diagnoser) metricNames(ctx context.Context, team string, list func() ([
 	case <-listing:
 	case <-ctx.Done():
 	}
-	latest, _, _ := d.names.get(team)
+	latest, _, _ := d.names.get(fence)
 	return latest
 }

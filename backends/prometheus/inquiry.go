@@ -30,7 +30,7 @@ type inquiry struct {
 	*diagnoser
 	plan     *plan
 	selector *parser.VectorSelector
-	// fence is the team's matcher, or empty. Every question has it.
+	// fence keeps every question to one namespace, or is empty.
 	fence []*labels.Matcher
 	// byQuery is true where the label APIs are missing, and for a team: some servers ignore match[].
 	byQuery bool
@@ -39,8 +39,11 @@ type inquiry struct {
 func (d *diagnoser) newInquiry(p *plan, s *source) *inquiry {
 	in := &inquiry{diagnoser: d, plan: p, selector: s.selector}
 	if fence := p.template.fence(); fence != nil {
-		in.fence, in.byQuery = []*labels.Matcher{fence}, true
+		in.fence = []*labels.Matcher{fence}
+	} else if p.picksName(s.selector) {
+		in.fence = p.ownMatchers(s.selector) // or an HPA's selector could search all names
 	}
+	in.byQuery = len(in.fence) > 0
 	return in
 }
 
@@ -67,14 +70,25 @@ func (in *inquiry) lastSeen(ctx context.Context) (seen bool, last time.Time) {
 		times := call("max_over_time", subquery(call("timestamp", in.selector), history, historyStep))
 		question = chain(parser.LOR, aggregate(parser.MAX, "", times), question)
 	}
-	rows, err := in.ask(ctx, question)
+	rows, err := in.ask(ctx, in.plan, question)
 	if err != nil || len(rows) == 0 {
 		return false, time.Time{}
 	}
 	if rows[0].value > 1 {
-		last = unixTime(rows[0].value)
+		last = in.refine(ctx, unixTime(rows[0].value))
 	}
 	return true, last
+}
+
+// refine finds the samples between the last step of the history that saw a series and its stale marker.
+func (in *inquiry) refine(ctx context.Context, seen time.Time) time.Time {
+	after := subquery(call("timestamp", in.selector), serverLookback, markerStep)
+	after.Timestamp = new(seen.Add(serverLookback).UnixMilli())
+	rows, _ := in.ask(ctx, in.plan, aggregate(parser.MAX, "", call("max_over_time", after)))
+	if len(rows) > 0 && unixTime(rows[0].value).After(seen) {
+		return unixTime(rows[0].value)
+	}
+	return seen
 }
 
 func (in *inquiry) findMistake(ctx context.Context) (*backends.Finding, error) {
@@ -85,7 +99,7 @@ func (in *inquiry) findMistake(ctx context.Context) (*backends.Finding, error) {
 		case matches(m, ""):
 		case m.Name == nameLabel:
 			metric = append(metric, m)
-		case len(in.fence) == 0 || !sameMatcher(m, in.fence[0]):
+		case !slices.ContainsFunc(in.fence, func(f *labels.Matcher) bool { return sameMatcher(m, f) }):
 			required = append(required, m)
 		}
 	}
@@ -138,7 +152,7 @@ func (in *inquiry) candidates(ctx context.Context, name string) []string {
 		names, _ := in.groups(ctx, nameLabel, in.fenced([]*labels.Matcher{half}))
 		return names
 	}
-	return in.metricNames(ctx, in.plan.template.team(), func() ([]string, error) {
+	return in.metricNames(ctx, in.fenced(nil).String(), func() ([]string, error) {
 		if len(in.fence) > 0 {
 			return in.groups(ctx, nameLabel, in.fenced(nil))
 		}
@@ -154,7 +168,7 @@ func (in *inquiry) unknownLabel(ctx context.Context, metric, required []*labels.
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range required {
+	for _, m := range in.ownFirst(required) {
 		// error_type!="" is how one selects by a label that only failures have.
 		if slices.Contains(names, m.Name) || (wantsAnyValue(m) && nearest(m.Name, names) == "") {
 			continue
@@ -166,6 +180,13 @@ func (in *inquiry) unknownLabel(ctx context.Context, metric, required []*labels.
 			continue
 		}
 		has := "no labels at all"
+		// Another namespace's labels may rule out a mistake, but are not shown.
+		if own := in.plan.ownMatchers(in.selector); len(own) > 0 && len(in.fence) == 0 && !slices.Contains(own, m) {
+			if names, err = in.labelNames(ctx, withMatchers(metric, own...)); err != nil {
+				return nil, err
+			}
+			has = "no series in this namespace"
+		}
 		if len(names) > 0 {
 			has = backends.Clip(strings.Join(names, ", "), 200)
 		}
@@ -183,16 +204,14 @@ func (in *inquiry) unknownLabel(ctx context.Context, metric, required []*labels.
 // an idle error counter looks too, so it is no mistake, and a failure only costs the detail.
 func (in *inquiry) unmatchedValue(ctx context.Context, applied, required []*labels.Matcher) *backends.Finding {
 	const fix = "check the matchers' values"
-	// The namespace comes first, so that nothing is learned of another.
-	own := slices.DeleteFunc(slices.Clone(required), func(m *labels.Matcher) bool { return !in.plan.holdsNamespace(m) })
-	for _, m := range withMatchers(own, required...) {
+	for _, m := range in.ownFirst(required) {
 		values, err := in.values(ctx, m.Name, applied)
 		if err != nil {
 			break
 		}
 		if !matches(m, values...) {
 			detail := ": no series has " + backends.Clip(m.String(), 100)
-			if m.Type == labels.MatchEqual && !slices.Contains(own, m) {
+			if m.Type == labels.MatchEqual && !in.plan.holdsNamespace(m) {
 				// A suggestion must fit all the other matchers.
 				others := slices.DeleteFunc(slices.Clone(in.selector.LabelMatchers), func(other *labels.Matcher) bool { return other == m })
 				if len(others) > len(applied) {
@@ -205,6 +224,12 @@ func (in *inquiry) unmatchedValue(ctx context.Context, applied, required []*labe
 		applied = withMatchers(applied, m)
 	}
 	return in.absent("", fix)
+}
+
+// ownFirst puts the namespace first, so that nothing is learned of another.
+func (in *inquiry) ownFirst(matchers []*labels.Matcher) []*labels.Matcher {
+	own := slices.DeleteFunc(slices.Clone(matchers), func(m *labels.Matcher) bool { return !in.plan.holdsNamespace(m) })
+	return withMatchers(own, matchers...)
 }
 
 func nearest(word string, candidates []string) string {
@@ -235,7 +260,7 @@ func (in *inquiry) values(ctx context.Context, label string, matchers []*labels.
 
 func (in *inquiry) groups(ctx context.Context, label string, e parser.Expr) ([]string, error) {
 	const most = 5000
-	rows, err := in.ask(ctx, top(most, aggregate(parser.GROUP, label, e)))
+	rows, err := in.ask(ctx, in.plan, top(most, aggregate(parser.GROUP, label, e)))
 	var values []string
 	for _, r := range rows {
 		if value := r.labels.Get(label); value != "" {
@@ -252,7 +277,7 @@ func (in *inquiry) labelNames(ctx context.Context, matchers []*labels.Matcher) (
 	}
 	const sample = 100
 	each := &parser.AggregateExpr{Op: parser.GROUP, Without: true, Grouping: []string{nameLabel}, Expr: lastWithin(in.fenced(matchers), queryHistory)}
-	rows, err := in.ask(ctx, top(sample, each))
+	rows, err := in.ask(ctx, in.plan, top(sample, each))
 	var names []string
 	for _, r := range rows {
 		for _, l := range r.labels {
@@ -263,8 +288,8 @@ func (in *inquiry) labelNames(ctx context.Context, matchers []*labels.Matcher) (
 	return slices.Compact(names), err
 }
 
-func (in *inquiry) ask(ctx context.Context, e parser.Expr) ([]row, error) {
-	rows, said, err := in.client.query(ctx, unparen(e).String(), 0, len(in.fence) > 0)
+func (d *diagnoser) ask(ctx context.Context, p *plan, e parser.Expr) ([]row, error) {
+	rows, said, err := d.client.query(ctx, unparen(e).String(), 0, p.template.fence() != nil)
 	if err == nil && said.gap != "" {
 		return nil, backends.Errorf(backends.PartialResult, fixIncomplete, "%s", said.gap)
 	}

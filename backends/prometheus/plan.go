@@ -164,12 +164,13 @@ func (p *plan) probeNewest(s *source, selector *parser.VectorSelector) {
 	s.newest = p.ask(top(1, times), false)
 }
 
+// markerStep is about a scrape interval, since a series shows only until its stale marker.
+const markerStep = 15 * time.Second
+
 // probeLastSeen times the series that have ended, which a range still reads. It costs as much as all
 // the other probes together, so it waits until a fetch has shown the need.
 func (p *plan) probeLastSeen(s *source) {
-	// A series shows only until its marker, so the step must be about a scrape interval.
-	const step = 15 * time.Second
-	times := call("max_over_time", subquery(call("timestamp", s.selector), min(p.maxAge, serverLookback), step))
+	times := call("max_over_time", subquery(call("timestamp", s.selector), min(p.maxAge, serverLookback), markerStep))
 	s.lastSeen = p.ask(s.naming.byObject(parser.MAX, times), s.naming.label != "")
 }
 

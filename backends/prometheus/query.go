@@ -96,6 +96,16 @@ func (q *query) bind(e parser.Expr, filters []*labels.Matcher) parser.Expr {
 	})
 }
 
+// ownMatchers lists the labels' matchers that keep a selector to the request's namespace.
+func (q *query) ownMatchers(s *parser.VectorSelector) []*labels.Matcher {
+	return slices.DeleteFunc(slices.Clone(s.LabelMatchers), func(m *labels.Matcher) bool { return m.Name == nameLabel || !q.holdsNamespace(m) })
+}
+
+// picksName reports whether the request fills in a selector's metric name.
+func (q *query) picksName(s *parser.VectorSelector) bool {
+	return slices.ContainsFunc(s.LabelMatchers, func(m *labels.Matcher) bool { return m.Name == nameLabel && slices.Contains(q.filled, m) })
+}
+
 // holdsNamespace reports whether m is what keeps this request to its own namespace.
 func (q *query) holdsNamespace(m *labels.Matcher) bool {
 	i := slices.Index(q.filled, m)

@@ -29,8 +29,19 @@ func (p *plan) reading(said remarks) backends.Reading {
 	j := p.judge(p.valueNeed, excuse)
 	whole := j.standing("")
 	times := map[string]time.Time{}
+	valued := map[string]bool{}
+	for _, row := range p.series {
+		if isNumber(row) {
+			valued[row.labels.Get(p.template.objectLabel)] = true
+		}
+	}
 	for object := range objectsOf(j.sources) {
 		s := j.standing(object)
+		if s.fault == nil && r.Proof != nil && !valued[object] {
+			if g, found := p.valueNeed.gap(object); found {
+				s.fault = g.finding()
+			}
+		}
 		times[object] = s.at
 		if s.fault != nil {
 			if r.ByObject == nil {

@@ -2,6 +2,7 @@ package prometheus
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -79,7 +80,23 @@ func implies(narrow []*labels.Matcher, wide *labels.Matcher) bool {
 type need struct {
 	source *source
 	parts  []need
-	either bool
+	// binary is the operator whose sides the parts are, or nil.
+	binary *parser.BinaryExpr
+}
+
+func (n need) either() bool { return n.binary != nil && n.binary.Op == parser.LOR }
+
+// padsWithZero reports whether n has the form "x or 0 * y", whose right side measures nothing.
+func (n need) padsWithZero() bool {
+	if !n.either() {
+		return false
+	}
+	isZero := func(e parser.Expr) bool {
+		literal, ok := unparen(e).(*parser.NumberLiteral)
+		return ok && literal.Val == 0
+	}
+	product, ok := unparen(n.binary.RHS).(*parser.BinaryExpr)
+	return ok && product.Op == parser.MUL && (isZero(product.LHS) || isZero(product.RHS))
 }
 
 func (n need) sources() []*source {
@@ -137,7 +154,7 @@ func needOfBinary(b *parser.BinaryExpr, u usage) need {
 			right.naming = naming{}
 		}
 	}
-	return need{parts: []need{needOf(b.LHS, left), needOf(b.RHS, right)}, either: b.Op == parser.LOR}
+	return need{parts: []need{needOf(b.LHS, left), needOf(b.RHS, right)}, binary: b}
 }
 
 func needOfCall(c *parser.Call, u usage) need {
@@ -178,12 +195,16 @@ func literal(e parser.Expr) string {
 
 // byObject aggregates e into a series for each object, under the result's object label.
 func (n naming) byObject(op parser.ItemType, e parser.Expr) parser.Expr {
-	e = aggregate(op, n.label, e)
-	if n.label == "" {
-		return e
+	if n.label == "" || len(n.renames) == 0 {
+		return aggregate(op, n.label, e)
 	}
-	for _, rename := range n.renames {
-		e = aggregate(parser.MAX, literal(rename.Args[1]), &parser.Call{Func: rename.Func, Args: append(parser.Expressions{e}, rename.Args[1:]...)})
+	// Renaming comes first, since it leaves the label of a series that it does not match. A copy of
+	// what it overwrites keeps the series apart.
+	var label string
+	for i, rename := range n.renames {
+		label = literal(rename.Args[1])
+		e = call("label_replace", unparen(e), text("plumbline_was"+strconv.Itoa(i)), text("$1"), text(label), text("(.*)"))
+		e = &parser.Call{Func: rename.Func, Args: append(parser.Expressions{e}, rename.Args[1:]...)}
 	}
-	return e
+	return aggregate(op, label, e)
 }

@@ -66,6 +66,12 @@ func TestDiagnosisOverTime(t *testing.T) {
 		}
 	})
 
+	withServer(t, "a series that ended long ago is dated by its last sample", func(t *testing.T, prom *promtest.Server) {
+		prom.Gauge(`x`, 5, promtest.Span{To: 57 * time.Minute})
+		prom.MarkStale(`x`, 57*time.Minute-promtest.Interval)
+		expect(t, gauge, connect(t, prom), "Stale", "1999-12-31T23:03:00Z")
+	})
+
 	withServer(t, "a failed diagnosis names its cause, and is no zero until one succeeds", func(t *testing.T, prom *promtest.Server) {
 		prom.SetCounter(`requests_total{code="200"}`, 8)
 		var denied atomic.Bool

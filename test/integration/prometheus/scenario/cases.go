@@ -73,6 +73,12 @@ func ageCases() []Case {
 			Query: `sum(§old) or sum(§new)`, Want: "Stale"},
 		{Name: "under +, one quiet side is stale", Data: data(gauge(`§a`, 9).stopped(quiet), gauge(`§b`, 5)),
 			Query: `avg_over_time(§a[10m]) + §b`, Want: "Stale", Says: "§a has no sample"},
+		{Name: "what unless looks for may end", Data: data(gauge(`§x{pod="a"}`, 5), gauge(`§deleting{pod="b"}`, 1).ended(quiet)),
+			Query: `sum(§x unless on (pod) §deleting)`, Want: "5"},
+		{Name: "so may what absent() looks for", Data: data(gauge(`§x`, 5), gauge(`§paused`, 1).ended(quiet)),
+			Query: `sum(§x) * absent(§paused)`, Want: "5"},
+		{Name: "but it may not fall silent", Data: data(gauge(`§x{pod="a"}`, 5), gauge(`§deleting{pod="a"}`, 1).stopped(quiet)),
+			Query: `sum(§x unless on (pod) §deleting)`, Want: "Stale"},
 		{Name: "offset is exempt", Data: data(gauge(`§x`, 5).stopped(9 * minute)), Query: `§x offset 10m`, Want: "5"},
 		{Name: "so is a subquery's offset", Data: data(gauge(`§x`, 5).stopped(9 * minute)), Query: `max_over_time(§x[5m:1m] offset 10m)`, Want: "5"},
 		{Name: "timestamp() still gives the sample's time", Data: data(gauge(`§x`, 5).stopped(lately)), Query: `(time() - timestamp(§x)) > bool 15`, Want: "1"},
@@ -83,6 +89,10 @@ func ageCases() []Case {
 			Query: `sum(increase(§x_total[2m]))`, ZeroIf: "always", Want: "NoData", Says: "widen the range"},
 		{Name: "nor a zero from or vector(0)", Data: data(counter(`§x_total`, 2).once(lately)),
 			Query: `sum(rate(§x_total[2m])) or vector(0)`, Want: "NoData"},
+		{Name: "or from a side that is multiplied by 0", Data: data(counter(`§x_total`, 2).once(lately), gauge(`§up`, 1)),
+			Query: `sum(rate(§x_total[2m])) or 0 * sum(§up)`, Want: "NoData", Says: "widen the range"},
+		{Name: "but a wider range may stand in", Data: data(counter(`§x_total`, 2).every(3*minute, lately)),
+			Query: `sum(irate(§x_total[2m])) or sum(irate(§x_total[10m]))`, Want: "2"},
 		{Name: "a new series beside an old one does no harm", Data: data(counter(`§x_total{i="a"}`, 2), counter(`§x_total{i="b"}`, 2).once(lately)),
 			Query: `sum(rate(§x_total[2m]))`, Want: "2"},
 		{Name: "validIf that returns something lets the value through", Data: data(gauge(`§x`, 5), gauge(`§up`, 1)),
@@ -133,10 +143,53 @@ func zeroCases() []Case {
 			Query: `sum(§x)`, ZeroIf: `§up == 1`, Want: "Stale"},
 		{Name: "a gauge that its live exporter withdrew is zero", Data: data(gauge(`§x`, 5).ended(quiet), gauge(`§up`, 1)),
 			Query: `sum(§x)`, ZeroIf: `§up == 1`, Want: "0"},
-		{Name: "zero over zero is zero with a proof", Data: data(counter(`§r_total{code="500"}`, 0)), Query: ratio, ZeroIf: `§r_total`, Want: "0"},
+		{Name: "zero over zero is zero with a proof", Data: data(counter(`§r_total{code="500"}`, 0)), Query: ratio, ZeroIf: `§r_total`,
+			Want: "0", Diagnosed: true},
 		{Name: "a comparison that filters everything out is zero with a proof", Data: data(gauge(`§x`, 5)), Query: `§x > 10`, ZeroIf: `§x`, Want: "0"},
 		{Name: "a failed validIf is never zero", Data: data(ok), Query: errors, ValidIf: `§missing`, ZeroIf: `§r_total`, Want: "GuardFailed"},
 	}
+}
+
+// operandCases are empty results of arithmetic, with a proof that holds.
+func operandCases() []Case {
+	const (
+		errors = `sum(rate(§r_total{code="500"}[5m]))`
+		all    = `sum(rate(§r_total[5m]))`
+		perPod = errors + ` / sum(§pods)`
+		joined = `sum(rate(§r_total{code="500"}[5m]) * on (pod) group_left () §info)`
+	)
+	ok, failing := counter(`§r_total{code="200",pod="a"}`, 8), counter(`§r_total{code="500",pod="a"}`, 2)
+	pods := gauge(`§pods`, 4)
+	cases := []Case{
+		{Name: "no errors over a live pod count is zero", Data: data(ok, pods), Query: perPod, Want: "0"},
+		{Name: "no errors over a pod count that is gone is zero too", Data: data(ok), Query: perPod, Want: "0"},
+		{Name: "errors over a pod count that has just ended are not", Data: data(ok, failing, pods.ended(75*time.Second)), Query: perPod,
+			Want: "NoData", Says: "§pods has no current sample"},
+		{Name: "nor once it is quiet", Data: data(ok, failing, pods.ended(quiet)), Query: perPod, Want: "NoData"},
+		{Name: "nor once it is long gone", Data: data(ok, failing, pods.ended(40*minute)), Query: perPod, Want: "NoData"},
+		{Name: "nor if its name is mistyped", Data: data(ok, failing, pods), Query: errors + ` / sum(§pod)`, Want: "NoData", Says: `nearest: "§pods"`},
+		{Name: "nor if scalar() makes NaN of it", Data: data(ok, failing), Query: errors + ` / scalar(§pods)`, Want: "NoData"},
+		{Name: "a workload that has gone with its pod count is zero",
+			Data: data(ok, failing.ended(75*time.Second), pods.ended(75*time.Second)), Query: perPod, Want: "0"},
+		{Name: "errors plus nothing is not zero", Data: data(ok, failing), Query: `sum(rate(§r_total{code="503"}[5m])) + ` + errors, Want: "NoData"},
+		{Name: "nothing plus nothing is", Data: data(ok), Query: `sum(rate(§r_total{code="503"}[5m])) + ` + errors, Want: "0"},
+		{Name: "nothing over an incomplete sum is", Data: data(ok), Query: errors + ` / (` + errors + ` + ` + all + `)`, Want: "0"},
+		{Name: "one minus a success ratio is not zero when all fail", Data: data(failing),
+			Query: `1 - sum(rate(§r_total{code="200"}[5m])) / ` + all, Want: "NoData"},
+		{Name: "nothing in excess of a limit is zero", Data: data(ok, pods), Query: `clamp_min(` + errors + ` - sum(§pods), 0)`, Want: "0"},
+		{Name: "a join whose lookup is gone is not zero", Data: data(ok, failing, gauge(`§info{pod="a"}`, 1).ended(quiet)), Query: joined, Want: "NoData"},
+		{Name: "a join that finds only others' errors is", Data: data(ok, failing, gauge(`§info{pod="b"}`, 1)), Query: joined, Want: "0"},
+		{Name: "sides whose labels never match are not zero", Data: data(ok, failing),
+			Query: `sum by (code) (rate(§r_total{code="500"}[5m])) / sum by (pod) (rate(§r_total[5m]))`, Want: "DimensionMismatch", Says: "same labels"},
+		{Name: "a ratio below its threshold is", Data: data(ok, failing), Query: errors + ` / ` + all + ` > 0.5`, Want: "0"},
+		{Name: "a busy pod that lacks its divisor is left out, and an idle one is zero",
+			Data:  data(failing, counter(`§r_total{code="500",pod="b"}`, 2), counter(`§r_total{code="200",pod="c"}`, 1), gauge(`§limit{pod="a"}`, 4)),
+			Query: `sum by (pod) (rate(§r_total{code="500"}[5m])) / §limit`, Pods: []string{"a", "b", "c"}, Want: "a=0.5 b=NoData c=0"},
+	}
+	for i := range cases {
+		cases[i].ZeroIf, cases[i].Diagnosed = `§r_total`, true
+	}
+	return cases
 }
 
 func diagnosisCases() []Case {
@@ -166,6 +219,14 @@ func diagnosisCases() []Case {
 		{Name: "also where the namespace is written out",
 			Data:  data(gauge(`§x{namespace="shop",app="web"}`, 1), gauge(`§x{namespace="bank",app="vault"}`, 1)),
 			Query: `§x{app="vaul", namespace="shop"}`, Want: "NoData", Hides: "vault", Diagnosed: true},
+		{Name: "nor do the labels that a metric has",
+			Data:  data(gauge(`§x{namespace="shop",app="web"}`, 1), gauge(`§x{namespace="bank",tier="gold"}`, 1)),
+			Query: `§x{tie="a", namespace="<<namespace>>"}`, Want: "DimensionMismatch", Says: "it has app, namespace", Hides: "tier", Diagnosed: true},
+		{Name: "nor names, where the request fills in the name",
+			Data:  data(gauge(`§shop_plane{namespace="shop"}`, 1), gauge(`§shop_plans{namespace="bank"}`, 1)),
+			Query: `{__name__="§<<namespace>>_plan", namespace="<<namespace>>"}`, Want: "NoData", Says: "§shop_plane", Hides: "§shop_plans", Diagnosed: true},
+		{Name: "a namespace under another label is told of that label", Data: data(gauge(`§x{kubernetes_namespace="shop"}`, 1)),
+			Query: `§x{app="web", namespace="<<namespace>>"}`, Want: "DimensionMismatch", Says: "it has kubernetes_namespace", Diagnosed: true},
 		{Name: "a gauge that stopped an hour ago is stale", Data: data(gauge(`§x`, 5).stopped(time.Hour)), Query: `sum(§x)`,
 			Want: "Stale", Says: "last seen at", Diagnosed: true},
 		{Name: "a gauge that has just ended says so", Data: data(gauge(`§x`, 5).ended(75 * time.Second)), Query: `sum(§x)`, Want: "NoData", Says: "just ended"},
@@ -200,6 +261,11 @@ func podCases() []Case {
 			Query: `§x`, ZeroIf: `§up == 1`, Pods: ab, Want: "a=Stale b=0"},
 		{Name: "pods are followed through label_replace", Data: data(gauge(`§x{instance="a:80"}`, 1), gauge(`§x{instance="b:80"}`, 2).stopped(quiet)),
 			Query: `label_replace(avg_over_time(§x[10m]), "pod", "$1", "instance", "(.*):.*")`, Pods: ab, Want: "a=1 b=Stale"},
+		{Name: "also one that gives two series the same name",
+			Data:  data(gauge(`§x{pod="a-80",port="80"}`, 1), gauge(`§x{pod="a-443",port="443"}`, 2), gauge(`§x{pod="b-80",port="80"}`, 2).stopped(quiet)),
+			Query: `sum by (pod) (label_replace(avg_over_time(§x[10m]), "pod", "$1", "pod", "(.*)-.*"))`, Pods: ab, Want: "a=3 b=Stale"},
+		{Name: "or leaves the name as it is", Data: data(gauge(`§x{pod="a"}`, 1), gauge(`§x{pod="b"}`, 2).stopped(quiet)),
+			Query: `label_replace(avg_over_time(§x[10m]), "pod", "$1", "pod_name", "(.+)")`, Pods: ab, Want: "a=1 b=Stale"},
 		{Name: "and through a join", Data: data(gauge(`§x{ip="1",pod="exporter"}`, 3), gauge(`§info{ip="1",pod="a"}`, 1)),
 			Query: `§x * on (ip) group_left (pod) §info`, Pods: []string{"a"}, Want: "a=3"},
 		{Name: "a quiet source that all pods share fails them all", Data: data(pod("a", 1), gauge(`§limit{pod="exporter"}`, 2).stopped(quiet)),

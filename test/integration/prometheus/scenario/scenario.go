@@ -74,7 +74,7 @@ func (s Series) Samples() []promtest.Sample {
 
 // All returns every case, with its prefix in place.
 func All() []Case {
-	all := slices.Concat(ageCases(), zeroCases(), diagnosisCases(), podCases(), teamCases())
+	all := slices.Concat(ageCases(), zeroCases(), operandCases(), diagnosisCases(), podCases(), teamCases())
 	for i := range all {
 		c := &all[i]
 		texts := []*string{&c.Query, &c.ValidIf, &c.ZeroIf, &c.Says, &c.Hides}
