@@ -27,6 +27,10 @@ type Content struct {
 	Problems []Problem
 	// Created orders the parts of a namespace. Past MaxTeamMetrics, the older keep their place.
 	Created time.Time
+	// Derive, if it is not nil, gives Metrics and Problems for the backends in force, each kind's
+	// default first. It is called again within each swap that changes a backend, so no catalog has
+	// metrics that were meant for other backends. It must not use the store.
+	Derive func([]*Backend) ([]Declaration, []Problem)
 }
 
 // Add appends other content.

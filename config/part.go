@@ -22,7 +22,7 @@ type digested struct {
 
 // newPart returns nil if there is nothing to keep.
 func newPart(key partKey, content Content) *part {
-	if len(content.Backends)+len(content.Metrics)+len(content.Problems) == 0 {
+	if len(content.Backends)+len(content.Metrics)+len(content.Problems) == 0 && content.Derive == nil {
 		return nil
 	}
 	p := &part{Content: content, key: key, byScope: map[string][]digested{}}
@@ -46,25 +46,29 @@ func sortedParts(parts map[partKey]*part) []*part {
 // Only the namespaces that they touch are defined again, unless they touch a backend.
 func (c *Catalog) with(changed map[partKey]*part) *Catalog {
 	next := &Catalog{scopes: maps.Clone(c.scopes), configured: c.configured, parts: maps.Clone(c.parts)}
-	touched := map[string][]*part{}
 	backendsTouched := false
 	for key, p := range changed {
 		for _, version := range []*part{c.parts[key], p} {
-			if version != nil {
-				backendsTouched = backendsTouched || len(version.Backends) > 0
-				for namespace := range version.byScope {
-					touched[namespace] = nil
-				}
-			}
+			backendsTouched = backendsTouched || version != nil && len(version.Backends) > 0
 		}
 		if next.parts[key] = p; p == nil {
 			delete(next.parts, key)
 		}
 	}
+	touched := map[string][]*part{}
 	if backendsTouched {
 		next.configured = newBackendList(sortedParts(next.parts))
 		for namespace := range c.scopes {
 			touched[namespace] = nil
+		}
+	}
+	for _, key := range slices.Concat(slices.Collect(maps.Keys(changed)), next.derive(c)) {
+		for _, version := range []*part{c.parts[key], next.parts[key]} {
+			if version != nil {
+				for namespace := range version.byScope {
+					touched[namespace] = nil
+				}
+			}
 		}
 	}
 	for _, p := range next.parts {
@@ -83,4 +87,24 @@ func (c *Catalog) with(changed map[partKey]*part) *Catalog {
 		next.scopes[namespace] = newScope(namespace, parts, next.configured, c.scopes[namespace])
 	}
 	return next
+}
+
+// derive fills in the parts that depend on the backends, if either is new since the previous catalog.
+// It returns their keys.
+func (c *Catalog) derive(previous *Catalog) (keys []partKey) {
+	sameBackends := slices.EqualFunc(c.configured, previous.configured, func(a, b configured) bool {
+		return a.policy == b.policy && len(a.Problems) == len(b.Problems)
+	})
+	list := make([]*Backend, len(c.configured))
+	for i, b := range c.configured {
+		list[i] = b.Backend
+	}
+	for key, p := range c.parts {
+		if p.Derive != nil && (!sameBackends || p != previous.parts[key]) {
+			content := p.Content
+			content.Metrics, content.Problems = p.Derive(list)
+			c.parts[key], keys = newPart(key, content), append(keys, key)
+		}
+	}
+	return keys
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/strictyaml"
 )
 
 // Backends are those in force, each kind's default first.
@@ -32,17 +31,8 @@ func Admits(b *config.Backend, namespace string) bool {
 	return b.Tenants != nil && (slices.Contains(b.Tenants.Namespaces, namespace) || slices.Contains(b.Tenants.Namespaces, "*"))
 }
 
-func (list Backends) digest() string {
-	var facts []any
-	for _, b := range list {
-		facts = append(facts, b.Digest, b.Tenants)
-	}
-	return strictyaml.Digest(facts...)
-}
-
 // Assign gives a metric to a backend, which is nil if there is none. A namespace's users wrote the
-// metric, so a tenants block confines it as it does a team's. The backend is named, so that the metric
-// cannot land unconfined on another that a reload puts first.
+// metric, so a tenants block confines it as it does a team's.
 func Assign(d *config.Declaration, b *config.Backend) {
 	d.Team = b == nil || b.Tenants != nil
 	if b != nil {

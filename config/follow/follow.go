@@ -63,6 +63,7 @@ func Start[O Object, T any, L runtime.Object](ctx context.Context, store *config
 	}
 	store.Await(source.Name)
 	f := &follower[O, T]{Source: source, store: store, objects: newTable(source.Read), logged: map[string][]config.Problem{}}
+	// A change to a backend may bring problems to log.
 	store.OnChange(func(*config.Catalog) { f.objects.wake() })
 	lister := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -86,9 +87,8 @@ type follower[O Object, T any] struct {
 	store   *config.Store
 	objects *table[O, T]
 
-	// These belong to run.
-	backendsDigest string
-	logged         map[string][]config.Problem
+	// logged belongs to run. It has each namespace with an object.
+	logged map[string][]config.Problem
 }
 
 // list waits for a resource that the cluster lacks. Until its CRD is installed there are no objects,
@@ -127,35 +127,31 @@ func (f *follower[O, T]) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-f.objects.woken:
-			f.deliver(klog.FromContext(ctx))
+			f.deliver()
+			f.log(klog.FromContext(ctx))
 		}
 	}
 }
 
 // deliver puts all that has changed in force at once, so a burst of changes costs one swap.
-func (f *follower[O, T]) deliver(logger klog.Logger) {
-	backends := Backends(f.store.Catalog().Backends())
-	digest := backends.digest()
-	changed := f.objects.take(digest != f.backendsDigest)
-	f.backendsDigest = digest
+func (f *follower[O, T]) deliver() {
+	changed := f.objects.take()
 	if len(changed) == 0 {
 		return
 	}
-	contents := make(map[string]config.Content, len(changed))
-	for namespace, entries := range changed {
-		contents[namespace] = f.content(namespace, entries, backends)
-	}
 	f.store.Batch(func() {
-		for namespace, content := range contents {
-			f.store.Set(f.Name, namespace, content)
+		for namespace, entries := range changed {
+			f.store.Set(f.Name, namespace, f.content(namespace, entries))
+			if len(entries) == 0 {
+				delete(f.logged, namespace)
+			} else if f.logged[namespace] == nil {
+				f.logged[namespace] = []config.Problem{}
+			}
 		}
 	})
-	for _, namespace := range slices.Sorted(maps.Keys(contents)) {
-		f.log(logger, namespace)
-	}
 }
 
-func (f *follower[O, T]) content(namespace string, entries []entry[T], backends Backends) config.Content {
+func (f *follower[O, T]) content(namespace string, entries []entry[T]) config.Content {
 	if len(entries) == 0 {
 		return config.Content{}
 	}
@@ -163,27 +159,32 @@ func (f *follower[O, T]) content(namespace string, entries []entry[T], backends 
 	for i, e := range entries {
 		objects[i] = e.meaning
 	}
-	content := config.Content{Metrics: f.Declare(objects, backends), Created: entries[0].created}
-	if len(content.Metrics) > maxMetrics {
-		content.Problems = []config.Problem{{Source: content.Metrics[maxMetrics].Place.At(), Message: fmt.Sprintf(
-			"namespace %s has reached its limit of %d metrics from %s, so this one and the newer ones are left out; remove some", namespace, maxMetrics, f.Name)}}
-		content.Metrics = content.Metrics[:maxMetrics]
-	}
-	for i := range content.Metrics {
-		content.Metrics[i].Scope, content.Metrics[i].Rank = namespace, config.Imported
-	}
-	return content
+	return config.Content{Created: entries[0].created, Derive: func(list []*config.Backend) (metrics []config.Declaration, problems []config.Problem) {
+		if metrics = f.Declare(objects, list); len(metrics) > maxMetrics {
+			problems = []config.Problem{{Source: metrics[maxMetrics].Place.At(), Message: fmt.Sprintf(
+				"namespace %s has reached its limit of %d metrics from %s, so this one and the newer ones are left out; remove some", namespace, maxMetrics, f.Name)}}
+			metrics = metrics[:maxMetrics]
+		}
+		for i := range metrics {
+			metrics[i].Scope, metrics[i].Rank = namespace, config.Imported
+		}
+		return metrics, problems
+	}}
 }
 
 // log reports each problem once.
-func (f *follower[O, T]) log(logger klog.Logger, namespace string) {
-	problems := f.store.Catalog().ProblemsOf(f.Name, namespace)
-	for _, problem := range problems {
-		if !slices.Contains(f.logged[namespace], problem) {
-			logger.Error(nil, "Faulty configuration", "source", problem.Source, "metric", problem.Metric, "problem", problem.Message)
+func (f *follower[O, T]) log(logger klog.Logger) {
+	catalog := f.store.Catalog()
+	for _, namespace := range slices.Sorted(maps.Keys(f.logged)) {
+		problems := catalog.ProblemsOf(f.Name, namespace)
+		if slices.Equal(problems, f.logged[namespace]) {
+			continue
 		}
-	}
-	if f.logged[namespace] = problems; len(problems) == 0 {
-		delete(f.logged, namespace)
+		for _, problem := range problems {
+			if !slices.Contains(f.logged[namespace], problem) {
+				logger.Error(nil, "Faulty configuration", "source", problem.Source, "metric", problem.Metric, "problem", problem.Message)
+			}
+		}
+		f.logged[namespace] = problems
 	}
 }

@@ -39,9 +39,9 @@ func TestWhatARelistDelivers(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			objects := newTable(func(cm *corev1.ConfigMap) (string, bool) { return cm.Data["meaning"], cm.Data["meaning"] != "" })
 			objects.replace([]any{shop, billing})
-			objects.take(false)
+			objects.take()
 			objects.replace(test.items)
-			got, taken := "", objects.take(false)
+			got, taken := "", objects.take()
 			for _, namespace := range slices.Sorted(maps.Keys(taken)) {
 				var meanings []string
 				for _, e := range taken[namespace] {
@@ -62,11 +62,11 @@ func TestANamespaceIsBounded(t *testing.T) {
 	f := follower[*corev1.ConfigMap, int]{Source: Source[*corev1.ConfigMap, int]{
 		Declare: func(counts []int, _ Backends) []config.Declaration { return make([]config.Declaration, counts[0]) },
 	}}
-	if at := f.content("shop", []entry[int]{{meaning: maxMetrics}}, nil); len(at.Metrics) != maxMetrics || at.Problems != nil {
-		t.Errorf("at the limit: %d metrics and problems %v", len(at.Metrics), at.Problems)
+	if metrics, problems := f.content("shop", []entry[int]{{meaning: maxMetrics}}).Derive(nil); len(metrics) != maxMetrics || problems != nil {
+		t.Errorf("at the limit: %d metrics and problems %v", len(metrics), problems)
 	}
-	past := f.content("shop", []entry[int]{{meaning: maxMetrics + 1}}, nil)
-	if len(past.Metrics) != maxMetrics || !strings.Contains(fmt.Sprint(past.Problems), "namespace shop has reached its limit") {
-		t.Errorf("past the limit: %d metrics and problems %v", len(past.Metrics), past.Problems)
+	metrics, problems := f.content("shop", []entry[int]{{meaning: maxMetrics + 1}}).Derive(nil)
+	if len(metrics) != maxMetrics || !strings.Contains(fmt.Sprint(problems), "namespace shop has reached its limit") {
+		t.Errorf("past the limit: %d metrics and problems %v", len(metrics), problems)
 	}
 }

@@ -100,15 +100,10 @@ func (t *table[O, T]) replace(items []any) {
 	t.wake()
 }
 
-// take returns the entries, oldest first, of each namespace that has changed, or of all.
-func (t *table[O, T]) take(all bool) map[string][]entry[T] {
+// take returns the entries, oldest first, of each namespace that has changed.
+func (t *table[O, T]) take() map[string][]entry[T] {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if all {
-		for namespace := range t.namespaces {
-			t.dirty[namespace] = true
-		}
-	}
 	taken := make(map[string][]entry[T], len(t.dirty))
 	for namespace := range t.dirty {
 		taken[namespace] = slices.SortedFunc(maps.Values(t.namespaces[namespace]), func(a, b entry[T]) int {

@@ -175,6 +175,16 @@ func TestIntervalIsHowLongAReadingIsKept(t *testing.T) {
 	})
 }
 
+func TestAnIntervalBeyondMaxAgeMakesNothingStale(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := watchAnnotations(t, typedHPA("a", "query="+mailQuery, "interval=5m"))
+		for range 24 {
+			rig.WantValue(t, r.External("jobs", typed("a")), 6)
+			time.Sleep(rig.Period)
+		}
+	})
+}
+
 func TestOnlyAChangeOfMeaningChangesTheCatalog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := watchAnnotations(t, typedHPA("a", "query="+ordersQuery))
@@ -203,7 +213,6 @@ func TestTenantsConfineAnnotationsFromTheReloadOn(t *testing.T) {
 		r.pods.Store(2)
 		confine := func(namespace string) {
 			r.Load(`backends: [{name: prometheus-server, prometheus: {url: "` + rig.PrometheusURL + `"}, tenants: {namespaces: [` + namespace + `], enforceLabel: namespace}}]`)
-			synctest.Wait()
 		}
 		rig.WantValue(t, r.External("jobs", typed("a")), 120)
 

@@ -24,6 +24,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/externalmetrics"
 	"github.com/plumbline/plumbline/test/cwsim"
 	"github.com/plumbline/plumbline/test/rig"
@@ -185,6 +186,25 @@ func TestTenantsConfineExternalMetrics(t *testing.T) {
 			r.Load(`backends: [{name: aws, cloudwatch: {}, tenants: {namespaces: [` + test.namespaces + `], enforceDimensions: {QueueName: "<<namespace>>-*"}}}]`)
 			synctest.Wait()
 			test.want.check(t, r.External("depth", ""))
+		})
+	}
+}
+
+func TestNoCatalogAfterAReloadHasAnUnconfinedObject(t *testing.T) {
+	for name, backend := range map[string]string{"tenants on the backend in use": "cloudwatch", "a new default backend with tenants": "aws"} {
+		bubble(t, name, func(t *testing.T) {
+			r := watchExternalMetrics(t, newDynamic(object(t, externalMetric(orders))))
+			var swaps atomic.Int32
+			r.Store.OnChange(func(catalog *config.Catalog) {
+				if def := catalog.Lookup("shop", "", "depth"); !def.Team || !strings.Contains(fmt.Sprint(def.Problems), "outside what this namespace may read") {
+					t.Errorf("after the reload, Team is %v, and the problems are %v", def.Team, def.Problems)
+				}
+				swaps.Add(1)
+			})
+			r.Load(`backends: [{name: ` + backend + `, cloudwatch: {}, tenants: {namespaces: [shop], enforceDimensions: {QueueName: "<<namespace>>-*"}}}]`)
+			if synctest.Wait(); swaps.Load() != 1 {
+				t.Errorf("the reload took %d swaps, want 1", swaps.Load())
+			}
 		})
 	}
 }
