@@ -185,7 +185,7 @@ func (def *Definition) applyAges(d *Declaration, traits backends.Traits) {
 		def.Warnings = append(def.Warnings, fmt.Sprintf("cacheFor is raised to the backend's %s, the least that a team may set", backends.Duration(usual)))
 	}
 	if def.CacheFor > def.MaxAge {
-		def.Warnings = append(def.Warnings, fmt.Sprintf("cacheFor (%s) is longer than maxAge (%s), so a reading grows too old while it is cached; lower cacheFor or raise maxAge",
+		def.Warnings = append(def.Warnings, fmt.Sprintf("cacheFor (%s) is longer than maxAge (%s), so a reading is replaced sooner, as it reaches maxAge; lower cacheFor or raise maxAge",
 			backends.Duration(def.CacheFor), backends.Duration(def.MaxAge)))
 	}
 }
