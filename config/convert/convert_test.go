@@ -98,7 +98,11 @@ func annotatedHPA(annotations string) string {
 spec: {maxReplicas: 5, metrics: [{type: External, external: {metric: {name: jobs, selector: {matchLabels: {type: prometheus}}}, target: {type: Value, value: 1}}}]}}`
 }
 
-const jobs = "metric-config.external.jobs.prometheus/"
+const (
+	jobs    = "metric-config.external.jobs.prometheus/"
+	kedaHPA = `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler,
+metadata: {namespace: shop, name: keda-hpa-web, labels: {scaledobject.keda.sh/name: web}}, spec: {maxReplicas: 5}}`
+)
 
 func TestWhatIsCarriedOver(t *testing.T) {
 	tests := []struct{ name, input, want string }{
@@ -161,6 +165,9 @@ func TestWhatIsLostIsNamed(t *testing.T) {
 		{"an old HPA", "{apiVersion: autoscaling/v2beta1, kind: HorizontalPodAutoscaler}", "autoscaling/v2beta1 is not read", withoutHPA},
 		{"an ExternalMetric without queries", "{apiVersion: metrics.aws/v1alpha1, kind: ExternalMetric}", "spec.queries", withoutHPA},
 		{"a rule for every series", `rules: [{seriesQuery: '{pod!=""}', resources: {template: <<.Resource>>}, metricsQuery: 'sum(<<.Series>>{<<.LabelMatchers>>}) by (<<.GroupBy>>)'}]`, "seriesQuery", withoutHPA},
+		{"a selector that the rule's own matcher made harmless", `externalRules: [{seriesQuery: jobs, resources: {namespaced: false}, metricsQuery: 'sum(jobs{type="prometheus"})'}]` +
+			"\n---\n" + annotatedHPA(""), "metricsQuery: an HPA's selector for jobs has type", withoutHPA},
+		{"KEDA's HPA without its ScaledObject", kedaHPA, "it is KEDA's", withoutHPA},
 		{"a native configuration", "metrics: []", "its backends and metrics are native", withoutHPA},
 		{"something else", "colour: blue", "this is neither", withoutHPA},
 		{"broken YAML", "a: [", "not valid YAML", withoutHPA},
@@ -170,6 +177,23 @@ func TestWhatIsLostIsNamed(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			if got := run(t, test.input, Options{}); !strings.Contains(got.remarks, "lost: "+test.want) || (got.hpas != "") != test.hpa {
 				t.Errorf("want %q lost, and an HPA: %v; got\n%s%s", test.want, test.hpa, got.hpas, got.remarks)
+			}
+		})
+	}
+}
+
+func TestWhatMustBeDoneIsNoted(t *testing.T) {
+	tests := []struct{ name, input, want string }{
+		{"KEDA's HPA goes with its ScaledObject", kedaHPA + "\n---\n" + scaledObject("", healthy), "is deleted with ScaledObject web"},
+		{"a rule's objects must be listed", `rules: [{seriesQuery: hits, resources: {overrides: {ns: {resource: namespace}, svc: {resource: service}}},
+  metricsQuery: 'sum(<<.Series>>{<<.LabelMatchers>>}) by (<<.GroupBy>>)'}]`, "list and watch services"},
+		{"an ExternalMetric needs a region", `{apiVersion: metrics.aws/v1alpha1, kind: ExternalMetric, metadata: {name: a},
+  spec: {queries: [{id: a, metricStat: {metric: {namespace: App, metricName: Depth}, stat: Sum}}]}}`, "set AWS_REGION"},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			if got := run(t, test.input, Options{}); !strings.Contains(got.remarks, test.want) || strings.Contains(got.remarks, "lost: ") {
+				t.Errorf("want %q and no loss; got\n%s", test.want, got.remarks)
 			}
 		})
 	}

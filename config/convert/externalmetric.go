@@ -19,6 +19,7 @@ func (c *converter) externalMetric(it *item) {
 	}
 	backend := config.BackendSpec{CloudWatch: &cloudwatch.Settings{Region: read.Region, RoleARN: read.RoleARN}}
 	metric := config.MetricSpec{Name: it.name, Namespaces: c.scope(it), CloudWatch: &read.Query}
+	before := len(c.Document.Backends)
 	if !c.add(it, "", backend, metric) {
 		return
 	}
@@ -27,6 +28,9 @@ func (c *converter) externalMetric(it *item) {
 	}
 	if read.RoleARN != "" {
 		it.note("the adapter will assume %s, whatever --externalmetrics-allowed-roles says", read.RoleARN)
+	}
+	if read.Region == "" && len(c.Document.Backends) > before {
+		it.note("it has no region, and the node's is not looked up; set AWS_REGION for the adapter, or region in the backend")
 	}
 	if len(c.externalMetrics) == 0 {
 		it.note("a native metric refuses a selector that it cannot apply; give the HPAs as input too, to get them without theirs")

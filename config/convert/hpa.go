@@ -27,6 +27,14 @@ func (c *converter) hpa(it *item) {
 	if !ok {
 		return
 	}
+	if owner := hpa.Labels[keda.OwnerLabel]; owner != "" {
+		if c.seen[objectName{scaledObjectKind, it.namespace, owner}] {
+			it.note("passed over, since it is KEDA's, and is deleted with ScaledObject %s", owner)
+		} else {
+			it.lose("it is KEDA's, and works only while KEDA does; give ScaledObject %s as input too", owner)
+		}
+		return
+	}
 	read := annotations.Read(hpa)
 	whole := true
 	for _, q := range read.Queries {

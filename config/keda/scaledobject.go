@@ -22,6 +22,9 @@ import (
 // Group is KEDA's API group.
 const Group = "keda.sh"
 
+// OwnerLabel is on an HPA that KEDA has made, and names its ScaledObject.
+const OwnerLabel = "scaledobject." + Group + "/name"
+
 const defaultMaxReplicas = 100
 
 // Scaler is what has come of a ScaledObject.

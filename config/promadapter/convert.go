@@ -116,6 +116,9 @@ func (c *converter) convert(ctx context.Context, m metric) {
 		once(&c.Lost, r.problem("metricsQuery", "as a native metric it would be faulty (%s); keep the rule", problems[0].Message))
 		return
 	}
+	if m.label != "" && m.resource != pods && m.resource != namespaces {
+		once(&c.Notes, r.problem("resources", "unlike the rule, a native metric needs its object to exist; let the adapter list and watch %s", m.resource))
+	}
 	c.Metrics = append(c.Metrics, spec)
 }
 
@@ -171,14 +174,18 @@ func (c *converter) filters(ctx context.Context, m metric) []string {
 	r, probe := m.rule, equals("probe", "probe")
 	request := backends.Request{Namespace: "default", Name: "example", Selector: []backends.Requirement{probe}}
 	out, _ := m.renderFor(request) // It has just been rendered without an error.
-	if !selectsBy(out.value, probe) {
-		return nil
-	}
 	var used []string
 	if c.options.SelectorKeys != nil {
 		used = c.options.SelectorKeys(m.name)
 	}
 	used = slices.DeleteFunc(slices.Clone(used), func(key string) bool { return slices.Contains(m.selectorKeys(), key) })
+	if !selectsBy(out.value, probe) {
+		if len(used) > 0 {
+			once(&c.Lost, r.problem("metricsQuery", "an HPA's selector for %s has %s, which the rule does not apply and the native metric refuses; take it out of the selector first",
+				m.name, backends.Clip(strings.Join(slices.Compact(slices.Sorted(slices.Values(used))), ", "), 200)))
+		}
+		return nil
+	}
 	if anyNode(out.value, func(s *parser.VectorSelector, _ []parser.Node) bool { return !hasMatcher(s, probe) }) {
 		remarks := &c.Notes
 		if len(used) > 0 {
