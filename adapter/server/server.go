@@ -29,6 +29,9 @@ func (o *Options) Run(ctx context.Context, engine *adapter.Engine) error {
 		return fmt.Errorf("configuring the API server: %w", err)
 	}
 	config.GenericConfig.ShutdownDelayDuration = o.shutdownDelay
+	if authorization := &config.GenericConfig.Authorization; !o.standalone {
+		authorization.Authorizer = wholeGroupFirst(authorization.Authorizer)
+	}
 	// Readiness never depends on a backend: while an APIService is unavailable, no namespace in the
 	// cluster can finish deleting.
 	config.GenericConfig.AddReadyzChecks(healthz.NamedCheck("catalog", func(*http.Request) error {
