@@ -53,8 +53,9 @@ fuzz: ## Run every fuzz target for FUZZTIME (15s)
 	done
 
 bench: build ## Measure latency, freshness, CPU and memory under an HPA's load
-	@.ci/tools $(CONTROL_PLANE)
+	@.ci/tools $(CONTROL_PLANE) prometheus
 	$(WITH_BINARY) go run ./test/bench $(ARGS)
+	go test -tags e2e -run '^$$' -bench AgeChecks -benchtime 15x ./test/e2e/prometheus
 
 soak: build ## Check that memory and goroutines stay flat for ten minutes
 	@.ci/tools $(CONTROL_PLANE)

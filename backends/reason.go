@@ -126,5 +126,8 @@ func Clip(text string, limit int) string {
 	return text[:end] + ellipsis
 }
 
+// Quote makes a user's text fit for a message, and keeps stray spaces visible.
+func Quote(text string) string { return fmt.Sprintf("%.120q", text) }
+
 // Stamp is how a message writes a sample's time.
 func Stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -103,7 +103,7 @@ func (list backendList) choose(d *Declaration, kind string) (configured, []backe
 		// A backend too broken to have a kind may be the default. To pass over it could serve
 		// another server's numbers.
 		fits := b.Kind == kind || b.Kind == ""
-		if d.Team && !b.Tenants.admit(d.Scope) {
+		if d.Team && !b.Tenants.Admits(d.Scope) {
 			if fits && b.unsure && name == "" {
 				return fail("a mistake in the adapter's configuration leaves it open which backend is the default; name one, or ask the administrator")
 			}

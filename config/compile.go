@@ -123,7 +123,7 @@ func (f *definer) attachQuery(def *Definition, d *Declaration) []backends.Flaw {
 		flaws = append(flaws, flawf(compiler.Kind, "<<name>> is an object's name, and an external metric has no object; add object, or call the placeholder something else"))
 	}
 	oneReader := def.Scope != "" || len(def.Namespaces) == 1
-	if def.ObjectLabel != "" && !traits.Namespaced && !oneReader && !isClusterScoped(def.Resource) {
+	if def.ObjectLabel != "" && !traits.Namespaced && !oneReader && !RootScoped(def.Resource) {
 		flaws = append(flaws, flawf("object.label", "objects of one name in different namespaces would be mixed up; confine every selector with <<namespace>>, or list one namespace under namespaces"))
 	}
 	return flaws

@@ -40,7 +40,8 @@ func canonicalResource(written string) (resource string, known bool) {
 	return written, false
 }
 
-func isClusterScoped(resource string) bool {
+// RootScoped reports whether a resource is one of the built-in ones whose objects have no namespace.
+func RootScoped(resource string) bool {
 	return resource == "nodes" || resource == "persistentvolumes" || resource == "namespaces"
 }
 

@@ -2,7 +2,7 @@ package config
 
 import "github.com/plumbline/plumbline/config/strictyaml"
 
-// The limits, each documented in docs/configuration.md.
+// The limits, documented in docs/configuration.md and docs/teams.md.
 const (
 	// MaxMetrics and MaxBackends bound one file.
 	MaxMetrics  = 20_000

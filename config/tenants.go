@@ -13,7 +13,8 @@ import (
 // everyNamespace stands for all of them in a list of namespaces.
 const everyNamespace = "*"
 
-func (t *Tenants) admit(namespace string) bool {
+// Admits reports whether the block, which may be nil, opens its backend to a namespace.
+func (t *Tenants) Admits(namespace string) bool {
 	return t != nil && (slices.Contains(t.Namespaces, namespace) || slices.Contains(t.Namespaces, everyNamespace))
 }
 

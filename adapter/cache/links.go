@@ -148,13 +148,13 @@ func (ls *links) record(l *link, job Job, failure *backends.Error, retry bool) {
 	defer ls.mu.Unlock()
 	now := time.Now()
 	l.outage = nil
-	switch team := job.team(); {
+	switch scope := job.Definition.Scope; {
 	case failure == nil || !failure.Timeout:
-		delete(l.stalls, team)
+		delete(l.stalls, scope)
 	case retry: // It is known to be slow, and so is no news.
-		l.stalls[team] = l.stalls[team].with("", now)
+		l.stalls[scope] = l.stalls[scope].with("", now)
 	default:
-		l.stalls[team] = l.stalls[team].with(job.Query.Key(), now)
+		l.stalls[scope] = l.stalls[scope].with(job.Query.Key(), now)
 	}
 	if failure == nil {
 		l.health.LastSuccess = now
@@ -175,7 +175,7 @@ func (ls *links) likelyFailure(job Job) *Result {
 	case l == nil:
 	case l.outage != nil && time.Since(l.outage.FetchedAt) < outageTTL:
 		return l.outage
-	case l.stalls[job.team()].holds():
+	case l.stalls[job.Definition.Scope].holds():
 		failure := backends.Errorf(backends.BackendUnavailable, "check its load, and make the slow queries cheaper",
 			"backend %s lets one query after another time out", backend.Name)
 		failure.Timeout = true

@@ -9,7 +9,7 @@ import (
 // the next is expected to. One query's trouble says nothing about another.
 const stalledAfter = 5
 
-// stall is a run of timeouts, among one team's queries or among all the others.
+// stall is a run of timeouts, among the metrics of one namespace or among the cluster-wide ones.
 type stall struct {
 	queries []string
 	latest  time.Time

@@ -55,7 +55,7 @@ type view struct {
 
 func page(engine *adapter.Engine) http.Handler {
 	return readOnly(func(w http.ResponseWriter, r *http.Request) {
-		v := viewOf(Gather(r.Context(), engine, filterOf(r)), r.URL.Query())
+		v := viewOf(gather(r.Context(), engine, filterOf(r)), r.URL.Query())
 		v.Filter = filterOf(r)
 		var body bytes.Buffer
 		if err := pageTemplate.Execute(&body, v); err != nil {

@@ -17,7 +17,7 @@ func Queries(engine *adapter.Engine) http.Handler {
 		encoder := json.NewEncoder(w)
 		encoder.SetEscapeHTML(false) // Placeholders stay readable; nosniff keeps this from being taken for a page.
 		encoder.SetIndent("", "  ")
-		_ = encoder.Encode(Gather(r.Context(), engine, filterOf(r))) // It fails only if the caller has gone.
+		_ = encoder.Encode(gather(r.Context(), engine, filterOf(r))) // It fails only if the caller has gone.
 	})
 }
 

@@ -100,8 +100,8 @@ type Filter struct {
 	Namespace string
 }
 
-// Gather reports on an engine. It asks no backend.
-func Gather(ctx context.Context, engine *adapter.Engine, filter Filter) Report {
+// gather reports on an engine. It asks no backend.
+func gather(ctx context.Context, engine *adapter.Engine, filter Filter) Report {
 	catalog := engine.Store().Catalog()
 	report := Report{Config: configOf(engine, catalog), Items: []Item{}}
 	named := func(name string) bool { return filter.Metric == "" || strings.EqualFold(filter.Metric, name) }

@@ -32,7 +32,7 @@ func (p Provider) ListAllMetrics() []provider.CustomMetricInfo {
 	for _, d := range p.public() {
 		info := provider.CustomMetricInfo{GroupResource: cluster.Namespaces.GroupResource(), Metric: d.Name}
 		if d.Resource != "" {
-			info.GroupResource, info.Namespaced = schema.ParseGroupResource(d.Resource), !rootScoped[d.Resource]
+			info.GroupResource, info.Namespaced = schema.ParseGroupResource(d.Resource), !config.RootScoped(d.Resource)
 		}
 		if !listed[info] {
 			listed[info], list = true, append(list, info)
@@ -43,9 +43,6 @@ func (p Provider) ListAllMetrics() []provider.CustomMetricInfo {
 	}
 	return list
 }
-
-// rootScoped stands in for asking the API server, on which discovery must not wait.
-var rootScoped = map[string]bool{"namespaces": true, "nodes": true, "persistentvolumes": true}
 
 // public returns the sound metrics that every namespace may read. Any user of the cluster can read
 // discovery, and an HPA never consults it, so the others stay unlisted.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -16,22 +15,15 @@ import (
 	"sigs.k8s.io/custom-metrics-apiserver/pkg/cmd/options"
 )
 
-// The values of --apis.
-const (
-	externalAPI = "external"
-	customAPI   = "custom"
-)
-
 const standalonePort = 6443
 
 // Options are the server's flags.
 type Options struct {
 	base          basecmd.AdapterBase
 	kubeconfig    string
-	apis          []string
+	apis          APIs
 	standalone    bool
 	shutdownDelay time.Duration
-	disableHTTP2  bool
 }
 
 // NewOptions adds the server's flags to a set.
@@ -52,21 +44,17 @@ func NewOptions(flags *pflag.FlagSet) *Options {
 
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "",
 		"Kubeconfig for running outside the cluster. It is the default of --lister-kubeconfig, --authentication-kubeconfig and --authorization-kubeconfig.")
-	flags.StringSliceVar(&o.apis, "apis", []string{externalAPI, customAPI}, "Metrics APIs to serve: external, custom, or both.")
+	o.apis.AddFlag(flags)
 	flags.BoolVar(&o.standalone, "standalone", false,
 		fmt.Sprintf("Serve without a cluster: on loopback only, to anyone there, by default at port %d.", standalonePort))
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second,
 		"How long to go on answering after SIGTERM while reporting not ready, so that a rollout fails no request. 0s with --standalone.")
-	flags.BoolVar(&o.disableHTTP2, "disable-http2", false, "Serve HTTP/1.1 only.")
+	flags.BoolVar(&o.base.SecureServing.DisableHTTP2Serving, "disable-http2", false, "The same as --disable-http2-serving.")
 	return o
 }
 
 // Complete checks the parsed flags, and returns the way to the cluster, or nil if there is none.
 func (o *Options) Complete() (*rest.Config, error) {
-	if len(o.apis) == 0 || slices.ContainsFunc(o.apis, func(api string) bool { return api != externalAPI && api != customAPI }) {
-		return nil, fmt.Errorf("--apis is %q; give %s, %s, or both", o.apis, externalAPI, customAPI)
-	}
-	o.base.SecureServing.DisableHTTP2Serving = o.disableHTTP2
 	if o.standalone {
 		return nil, o.detach()
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"k8s.io/apiserver/pkg/server/healthz"
 
@@ -18,10 +17,10 @@ import (
 // have been called.
 func (o *Options) Run(ctx context.Context, engine *adapter.Engine) error {
 	// The library builds OpenAPI from the providers that are set when Config is first called.
-	if slices.Contains(o.apis, externalAPI) {
+	if o.apis.External {
 		o.base.WithExternalMetrics(Provider{engine})
 	}
-	if slices.Contains(o.apis, customAPI) {
+	if o.apis.Custom {
 		o.base.WithCustomMetrics(Provider{engine})
 	}
 	config, err := o.base.Config()

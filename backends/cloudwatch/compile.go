@@ -69,7 +69,7 @@ func (c *compiler) single(at place, m Metric, zeroIf *ZeroIf) query {
 	s.proof = c.proof(at, m, zeroIf)
 	c.adviseOn(s)
 	if label := c.opts.ObjectLabel; label != "" && m.Dimensions.Get(label) == "" {
-		at.key("dimensions").flaw("object.label is %s, but the metric has no such dimension; add it, or use a SEARCH to read several objects", quote(label))
+		at.key("dimensions").flaw("object.label is %s, but the metric has no such dimension; add it, or use a SEARCH to read several objects", backends.Quote(label))
 	}
 	return query{sources: []source{s}, proof: s.proof, period: s.period, region: s.region, account: s.account}
 }
@@ -136,7 +136,7 @@ func (c *compiler) proof(at place, parent Metric, zeroIf *ZeroIf) *proof {
 		return &proof{keyword: backends.LastWasZero}
 	}
 	at.flaw("%s is not a proof on CloudWatch%s; write another metric, as {metricName: RequestCount}, or lastWasZero, or always",
-		quote(zeroIf.Text), didYouMean(zeroIf.Text, []string{backends.Always, backends.LastWasZero}))
+		backends.Quote(zeroIf.Text), didYouMean(zeroIf.Text, []string{backends.Always, backends.LastWasZero}))
 	return nil
 }
 

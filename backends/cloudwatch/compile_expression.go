@@ -91,7 +91,7 @@ func (c *compiler) sharedKeys(at place, spec Spec, ids []string, ts tokens) Metr
 // input returns an input's source, and its metric with what it inherits.
 func (c *compiler) input(at place, id string, in Input, shared Metric) (source, Metric) {
 	if !inputID.MatchString(id) {
-		at.flaw("%s is not an id; start with a lower-case letter, and use only letters, digits and _", quote(id))
+		at.flaw("%s is not an id; start with a lower-case letter, and use only letters, digits and _", backends.Quote(id))
 	}
 	c.checkOwnKeys(at, in.Metric)
 	m := inherit(in.Metric, shared)
@@ -99,7 +99,7 @@ func (c *compiler) input(at place, id string, in Input, shared Metric) (source, 
 		at.key("period").flaw("the inputs of an expression share one period, here %s; set it once, beside the expression", shared.Period)
 	}
 	if m.Region != shared.Region {
-		at.key("region").flaw("the inputs of an expression share one region, here %s; set it once, beside the expression", quote(shared.Region))
+		at.key("region").flaw("the inputs of an expression share one region, here %s; set it once, beside the expression", backends.Quote(shared.Region))
 	}
 	s := c.source(at, m)
 	s.id, s.proof = id, c.proof(at, m, in.ZeroIf)
@@ -161,14 +161,14 @@ func (c *compiler) checkWords(at place, q *query, ts tokens, ids []string) {
 		}
 		unknown = append(unknown, t.text)
 		if ts.is(i+1, "(") {
-			at.flaw("%s is not a function; CloudWatch writes them in capitals", quote(t.text))
+			at.flaw("%s is not a function; CloudWatch writes them in capitals", backends.Quote(t.text))
 		} else {
-			at.flaw("%s is not one of the inputs%s; define it under inputs", quote(t.text), didYouMean(t.text, ids))
+			at.flaw("%s is not one of the inputs%s; define it under inputs", backends.Quote(t.text), didYouMean(t.text, ids))
 		}
 	}
 	for i, t := range ts {
 		if t.word() && !slices.Contains(pureWords, t.text) && !ts.is(i+1, "(") {
-			at.flaw("%s is neither a function nor an input%s; an input's id starts with a lower-case letter", quote(t.text), didYouMean(t.text, ids))
+			at.flaw("%s is neither a function nor an input%s; an input's id starts with a lower-case letter", backends.Quote(t.text), didYouMean(t.text, ids))
 			return
 		}
 	}
@@ -197,21 +197,21 @@ func (c *compiler) checkObjectLabel(at place, q *query, ts tokens) {
 	switch {
 	case label == "":
 	case strings.ContainsAny(label, `'"\${}`):
-		at.flaw("object.label %s is not the name of a dimension", quote(label))
+		at.flaw("object.label %s is not the name of a dimension", backends.Quote(label))
 	case q.expression.insights:
 		if groupBy := ts.index("GROUP", "BY"); groupBy < 0 || !slices.ContainsFunc(ts[groupBy:], names) {
-			at.flaw("object.label is %s, so the query must GROUP BY it", quote(label))
+			at.flaw("object.label is %s, so the query must GROUP BY it", backends.Quote(label))
 		}
 	case q.expression.selects:
 		if ts.index("SEARCH", "(") < 0 || slices.ContainsFunc([]string{"SUM", "AVG", "MIN", "MAX", "STDDEV"}, aggregates) {
-			at.flaw("object.label is %s, so the expression must keep a series for each object; use a SEARCH, and reduce in place of SUM, AVG, MIN or MAX", quote(label))
+			at.flaw("object.label is %s, so the expression must keep a series for each object; use a SEARCH, and reduce in place of SUM, AVG, MIN or MAX", backends.Quote(label))
 		} else if slices.ContainsFunc(q.expression.targets(), lacks) {
-			at.flaw("object.label is %s, but the schema of the SEARCH has no such dimension; name one that it has", quote(label))
+			at.flaw("object.label is %s, but the schema of the SEARCH has no such dimension; name one that it has", backends.Quote(label))
 		}
 	default:
 		for _, s := range q.sources {
 			if value := s.dimensions.Get(label); value == "" || value != q.sources[0].dimensions.Get(label) {
-				at.flaw("object.label is %s, so every input needs that dimension, with the same value", quote(label))
+				at.flaw("object.label is %s, so every input needs that dimension, with the same value", backends.Quote(label))
 				return
 			}
 		}

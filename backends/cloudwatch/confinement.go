@@ -1,8 +1,6 @@
 package cloudwatch
 
 import (
-	"strings"
-
 	"github.com/plumbline/plumbline/backends"
 )
 
@@ -24,7 +22,7 @@ func confine(tenant *backends.Tenant) confinement {
 // broken returns the first pattern that the dimensions do not match.
 func (c confinement) broken(dimensions backends.Labels) (backends.Label, bool) {
 	for _, pattern := range c {
-		if !matches(pattern.Value, dimensions.Get(pattern.Name)) {
+		if !backends.Matches(pattern.Value, dimensions.Get(pattern.Name)) {
 			return pattern, true
 		}
 	}
@@ -40,28 +38,9 @@ func (c confinement) check(at place, namespace string, dimensions backends.Label
 		value, err := backends.Bind(backends.Request{Namespace: namespace}).Fill(written, nil)
 		switch {
 		case written == "":
-			at.flaw("this backend lets a team read only metrics whose dimension %s matches %s; add that dimension", pattern.Name, quote(pattern.Value))
-		case err == nil && !matches(pattern.Value, value):
-			at.key(pattern.Name).flaw("%s=%s is outside what this namespace may read; it must match %s", pattern.Name, quote(value), quote(pattern.Value))
+			at.flaw("this backend lets a team read only metrics whose dimension %s matches %s; add that dimension", pattern.Name, backends.Quote(pattern.Value))
+		case err == nil && !backends.Matches(pattern.Value, value):
+			at.key(pattern.Name).flaw("%s=%s is outside what this namespace may read; it must match %s", pattern.Name, backends.Quote(value), backends.Quote(pattern.Value))
 		}
 	}
-}
-
-// matches compares a value with a pattern in which * stands for any text. Unlike in path.Match,
-// that includes the slashes of a load balancer's name.
-func matches(pattern, value string) bool {
-	parts := strings.Split(pattern, "*")
-	rest, ok := strings.CutPrefix(value, parts[0])
-	if !ok || value == "" {
-		return false
-	}
-	if len(parts) == 1 {
-		return rest == ""
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		if _, rest, ok = strings.Cut(rest, part); !ok {
-			return false
-		}
-	}
-	return strings.HasSuffix(rest, parts[len(parts)-1])
 }

@@ -26,7 +26,7 @@ func (s *Settings) Validate() []backends.Flaw {
 	at := newPlace()
 	checkRegion(at, s.Region)
 	if s.RoleARN != "" && !roleARN.MatchString(s.RoleARN) {
-		at.key("roleArn").flaw("%s is not a role's ARN; write arn:aws:iam::123456789012:role/NAME", quote(s.RoleARN))
+		at.key("roleArn").flaw("%s is not a role's ARN; write arn:aws:iam::123456789012:role/NAME", backends.Quote(s.RoleARN))
 	}
 	switch {
 	case s.ExternalID == "":

@@ -38,9 +38,6 @@ func (p place) flaw(format string, args ...any) {
 	*p.flaws = append(*p.flaws, backends.Flaw{Path: p.path, Message: fmt.Sprintf(format, args...)})
 }
 
-// quote makes a user's text fit for a message, and keeps stray spaces visible.
-func quote(text string) string { return fmt.Sprintf("%.120q", text) }
-
 func didYouMean(word string, candidates []string) string {
 	if near := backends.Nearest(word, candidates, 1); len(near) > 0 {
 		return fmt.Sprintf(" (did you mean %s?)", near[0])
@@ -55,13 +52,13 @@ var (
 
 func checkRegion(at place, region string) {
 	if region != "" && !regionName.MatchString(region) {
-		at.key("region").flaw("%s is not a region; write one such as eu-central-1", quote(region))
+		at.key("region").flaw("%s is not a region; write one such as eu-central-1", backends.Quote(region))
 	}
 }
 
 func checkAccount(at place, account string) {
 	if account != "" && !accountID.MatchString(account) {
-		at.key("accountId").flaw("%s is not an account id; write its 12 digits", quote(account))
+		at.key("accountId").flaw("%s is not an account id; write its 12 digits", backends.Quote(account))
 	}
 }
 
@@ -94,13 +91,13 @@ func checkDimensions(at place, dimensions backends.Labels) {
 		_, err := backends.Placeholders(d.Value)
 		switch {
 		case slices.ContainsFunc(dimensions[:i], func(other backends.Label) bool { return other.Name == d.Name }):
-			at.key(d.Name).flaw("dimension %s is given twice", quote(d.Name))
+			at.key(d.Name).flaw("dimension %s is given twice", backends.Quote(d.Name))
 		case err != nil:
 			at.key(d.Name).flaw("%v", err)
 		case strings.TrimSpace(d.Value) == "":
-			at.key(d.Name).flaw("dimension %s needs a value", quote(d.Name))
+			at.key(d.Name).flaw("dimension %s needs a value", backends.Quote(d.Name))
 		case len(d.Value) > maxValueLength || !printable(d.Value):
-			at.key(d.Name).flaw("the value of dimension %s must be at most %d printable characters", quote(d.Name), maxValueLength)
+			at.key(d.Name).flaw("the value of dimension %s must be at most %d printable characters", backends.Quote(d.Name), maxValueLength)
 		}
 	}
 }
@@ -128,7 +125,7 @@ func spellUnit(at place, unit string) string {
 		return units[i]
 	}
 	at.key("unit").flaw("%s is not a CloudWatch unit%s; write one such as Count, Percent, Seconds, Bytes, Count/Second or None",
-		quote(unit), didYouMean(unit, units))
+		backends.Quote(unit), didYouMean(unit, units))
 	return ""
 }
 
@@ -157,7 +154,7 @@ func spellStat(at place, stat string) string {
 	if stat == "" {
 		at.key("stat").flaw("stat is required; %s", forms)
 	} else {
-		at.key("stat").flaw("%s is not a statistic%s; %s", quote(stat), didYouMean(stat, namedStats), forms)
+		at.key("stat").flaw("%s is not a statistic%s; %s", backends.Quote(stat), didYouMean(stat, namedStats), forms)
 	}
 	return ""
 }

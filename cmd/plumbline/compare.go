@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +16,7 @@ import (
 	"github.com/plumbline/plumbline/adapter/compare"
 	"github.com/plumbline/plumbline/adapter/hpaclient"
 	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/server"
 	"github.com/plumbline/plumbline/config"
 )
 
@@ -24,7 +24,7 @@ type compareOptions struct {
 	sources   sources
 	kubectl   kubectlFlags
 	format    report.Format
-	apis      []string
+	apis      server.APIs
 	tolerance compare.Tolerance
 }
 
@@ -47,7 +47,7 @@ It exits with 1 if a metric fails on either side, differs, or cannot be compared
 	flags.SortFlags = false
 	o.sources.addFlags(flags)
 	o.sources.addClusterFlags(flags)
-	flags.StringSliceVar(&o.apis, "apis", []string{"external", "custom"}, "Metrics APIs that Plumbline is to serve: external, custom, or both.")
+	o.apis.AddFlag(flags)
 	flags.Var(&o.tolerance, "tolerance", "How far a value may be from the installed adapter's.")
 	o.format.AddFlag(flags)
 	o.kubectl.addFlags(flags)
@@ -55,10 +55,6 @@ It exits with 1 if a metric fails on either side, differs, or cannot be compared
 }
 
 func (o *compareOptions) run(command *cobra.Command, _ []string) error {
-	groups, err := o.groups()
-	if err != nil {
-		return err
-	}
 	kube, namespace, err := o.kubectl.resolve()
 	if err != nil {
 		return err
@@ -93,7 +89,7 @@ func (o *compareOptions) run(command *cobra.Command, _ []string) error {
 	engine := adapter.New(store, adapter.Options{Cluster: objects})
 	defer engine.Close()
 
-	result, err := compare.Run(ctx, client, engine, compare.Options{Namespace: namespace, Groups: groups, Tolerance: o.tolerance})
+	result, err := compare.Run(ctx, client, engine, compare.Options{Namespace: namespace, Groups: o.groups(), Tolerance: o.tolerance})
 	if err != nil {
 		return err
 	}
@@ -106,17 +102,14 @@ func (o *compareOptions) run(command *cobra.Command, _ []string) error {
 	return nil
 }
 
-func (o *compareOptions) groups() ([]string, error) {
-	known := []string{hpaclient.CustomGroup, hpaclient.ExternalGroup}
-	var groups []string
-	for _, api := range o.apis {
-		groups = append(groups, api+"."+hpaclient.ResourceGroup)
+func (o *compareOptions) groups() (groups []string) {
+	if o.apis.Custom {
+		groups = append(groups, hpaclient.CustomGroup)
 	}
-	if len(groups) == 0 || slices.ContainsFunc(groups, func(group string) bool { return !slices.Contains(known, group) }) {
-		return nil, fmt.Errorf("--apis is %q; give external, custom, or both", o.apis)
+	if o.apis.External {
+		groups = append(groups, hpaclient.ExternalGroup)
 	}
-	slices.Sort(groups)
-	return slices.Compact(groups), nil
+	return groups
 }
 
 // awaitSources waits until every source has delivered. With one missing, a rehearsal would report

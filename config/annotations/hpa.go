@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/plumbline/plumbline/backends"
 )
 
 // Prefix starts each annotation of the format: metric-config.TYPE.METRIC.COLLECTOR/KEY.
@@ -195,7 +197,7 @@ func (r *reader) finish(q *Query, s section, kind string) {
 	if text, given := r.get(s, "interval"); given {
 		var err error
 		if q.Interval, err = time.ParseDuration(text); err != nil || q.Interval < 0 {
-			q.Interval, q.Flaw = 0, fmt.Sprintf("interval: %s is not a duration; write 30s or 5m", quote(text))
+			q.Interval, q.Flaw = 0, fmt.Sprintf("interval: %s is not a duration; write 30s or 5m", backends.Quote(text))
 		}
 	}
 	if q.PromQL == "" {
@@ -212,7 +214,7 @@ func (r *reader) refuse(q *Query, s section, flaw string) {
 }
 
 func unsupported(kind string) string {
-	return fmt.Sprintf("kube-metrics-adapter's collector %s is not supported, only %s; write the metric as a Prometheus or CloudWatch query", quote(kind), collector)
+	return fmt.Sprintf("kube-metrics-adapter's collector %s is not supported, only %s; write the metric as a Prometheus or CloudWatch query", backends.Quote(kind), collector)
 }
 
 func (s section) collector() string {
@@ -245,5 +247,3 @@ func resourceOf(object autoscalingv2.CrossVersionObjectReference) string {
 	}
 	return plural.GroupResource().String()
 }
-
-func quote(text string) string { return fmt.Sprintf("%.80q", text) }

@@ -48,7 +48,7 @@ func asked(request backends.Request) question {
 // String reads `selector "a=b"` or `object "x" and selector "a=b"`.
 func (q question) String() string {
 	if q.object == "" {
-		return "selector " + quote(q.selector)
+		return "selector " + backends.Quote(q.selector)
 	}
-	return "object " + quote(q.object) + " and selector " + quote(q.selector)
+	return "object " + backends.Quote(q.object) + " and selector " + backends.Quote(q.selector)
 }

@@ -34,7 +34,7 @@ func countPods(ctx context.Context, client kubernetes.Interface) counter {
 		if apierrors.IsForbidden(err) {
 			pods, err = readWorkload(ctx, client, hpa)
 		}
-		workload := hpa.Target.Kind + " " + quote(hpa.Target.Name)
+		workload := hpa.Target.Kind + " " + backends.Quote(hpa.Target.Name)
 		switch {
 		case apierrors.IsNotFound(err):
 			return 0, backends.Errorf(backends.NoData, "correct scaleTargetRef in the HPA", "per-replica finds no %s", workload)

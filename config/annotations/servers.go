@@ -9,6 +9,7 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
+	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/follow"
@@ -78,7 +79,7 @@ func (s Servers) choose(list follow.Backends, namespace string, q Query) (*confi
 	}
 	offered := slices.DeleteFunc(append(follow.Backends{usual}, list...), func(b *config.Backend) bool {
 		if b != nil && b.Tenants != nil {
-			return !follow.Admits(b, namespace)
+			return !b.Tenants.Admits(namespace)
 		}
 		return b == nil || b != usual && !additional(b)
 	})
@@ -88,7 +89,7 @@ func (s Servers) choose(list follow.Backends, namespace string, q Query) (*confi
 		case q.Server != "" && (!fits || !SameServer(q.Server, settings.URL)):
 		case q.Server == "" && (q.Alias == "" && b != usual || q.Alias != "" && q.Alias != b.Name):
 		case !fits || len(b.Problems) > 0:
-			return nil, fmt.Errorf("backend %s is faulty, or is no Prometheus; ask the administrator to mend it", quote(b.Name))
+			return nil, fmt.Errorf("backend %s is faulty, or is no Prometheus; ask the administrator to mend it", backends.Quote(b.Name))
 		default:
 			return b, nil
 		}
@@ -99,7 +100,7 @@ func (s Servers) choose(list follow.Backends, namespace string, q Query) (*confi
 		// The URL is not repeated, since it may hold a password.
 		return nil, errors.New("prometheus-server: no server with that URL is open to this namespace; " + fix)
 	case q.Alias != "":
-		return nil, fmt.Errorf("prometheus-server-alias: no server named %s is open to this namespace; %s", quote(q.Alias), fix)
+		return nil, fmt.Errorf("prometheus-server-alias: no server named %s is open to this namespace; %s", backends.Quote(q.Alias), fix)
 	}
 	return nil, errors.New("no Prometheus server is open to this namespace; ask the administrator to set --prometheus-server, or to list the namespace under a backend's tenants.namespaces")
 }

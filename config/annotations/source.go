@@ -89,7 +89,7 @@ func (s source) declare(hpas []HPA, list follow.Backends) []config.Declaration {
 func (s source) route(hpa *HPA, q Query, list follow.Backends) route {
 	r := route{Query: q, hpa: hpa}
 	if r.Flaw == "" && q.PerReplica && !countable(hpa.Target) {
-		r.Flaw = fmt.Sprintf("per-replica needs a Deployment or a StatefulSet, not a %s; remove it, and use an AverageValue target", quote(hpa.Target.Kind))
+		r.Flaw = fmt.Sprintf("per-replica needs a Deployment or a StatefulSet, not a %s; remove it, and use an AverageValue target", backends.Quote(hpa.Target.Kind))
 	}
 	if r.Flaw == "" {
 		var err error

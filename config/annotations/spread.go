@@ -20,7 +20,7 @@ func spread(routes []route, home *config.Backend) *config.Variation {
 		switch {
 		case r.Flaw != "" || r.backend == home:
 		case r.backend.Tenants != nil || home.Tenants != nil:
-			routes[i].Flaw = fmt.Sprintf("an older HPA reads a metric of this name from backend %s, and under a tenants block one name has one server; rename the metric", quote(home.Name))
+			routes[i].Flaw = fmt.Sprintf("an older HPA reads a metric of this name from backend %s, and under a tenants block one name has one server; rename the metric", backends.Quote(home.Name))
 		default:
 			others[r.backend.Name], routes[i].away = r.backend.Settings, true
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/cloudwatch"
 )
 
@@ -40,9 +41,9 @@ func flatten(served query, queries map[string]query) (cloudwatch.Spec, error) {
 func (f *flattener) write(q query, within []string) error {
 	switch {
 	case slices.Contains(within, q.ID):
-		return fmt.Errorf("expression %s depends on itself; break the circle", quote(q.ID))
+		return fmt.Errorf("expression %s depends on itself; break the circle", backends.Quote(q.ID))
 	case insights.MatchString(q.Expression):
-		return fmt.Errorf("math over the Metrics Insights query %s is not supported; serve that query itself, and adjust the HPA's target", quote(q.ID))
+		return fmt.Errorf("math over the Metrics Insights query %s is not supported; serve that query itself, and adjust the HPA's target", backends.Quote(q.ID))
 	}
 	done := 0
 	for _, span := range word.FindAllStringIndex(q.Expression, -1) {

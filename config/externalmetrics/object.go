@@ -88,7 +88,7 @@ func (m *Metric) translate(queries []query) error {
 	var returned []query
 	for i, q := range queries {
 		if _, taken := byID[q.ID]; taken {
-			return fmt.Errorf("two queries have the id %s; give each its own", quote(q.ID))
+			return fmt.Errorf("two queries have the id %s; give each its own", backends.Quote(q.ID))
 		}
 		if q.Expression = strings.TrimSpace(q.Expression); q.Expression == "" && q.MetricStat == nil {
 			return fmt.Errorf("query %d has neither metricStat nor expression; give it one", i+1)
@@ -103,7 +103,7 @@ func (m *Metric) translate(queries []query) error {
 	served := returned[0]
 	if len(returned) > 1 {
 		m.Warnings = append(m.Warnings, fmt.Sprintf(
-			"%d queries return data, and only the first, %s, is served; set returnData: false on all but the one that you mean", len(returned), quote(served.ID)))
+			"%d queries return data, and only the first, %s, is served; set returnData: false on all but the one that you mean", len(returned), backends.Quote(served.ID)))
 	}
 	if served.Expression == "" {
 		m.Query.Metric = served.MetricStat.metric()
@@ -122,5 +122,3 @@ func (s *metricStat) metric() cloudwatch.Metric {
 		Stat:       strings.TrimSpace(s.Stat), Unit: strings.TrimSpace(s.Unit), Period: s.Period,
 	}
 }
-
-func quote(text string) string { return fmt.Sprintf("%.80q", text) }

@@ -2,7 +2,6 @@ package externalmetrics
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +20,7 @@ func ParseRoles(patterns []string) (Roles, error) {
 		keys, err := backends.Placeholders(pattern)
 		if err != nil || pattern != "*" && !strings.HasPrefix(pattern, "arn:") ||
 			slices.ContainsFunc(keys, func(key string) bool { return key != backends.NamespaceKey }) {
-			return Roles{}, fmt.Errorf("%s is not a pattern for roles; write one such as arn:aws:iam::123456789012:role/<<namespace>>/*", quote(pattern))
+			return Roles{}, fmt.Errorf("%s is not a pattern for roles; write one such as arn:aws:iam::123456789012:role/<<namespace>>/*", backends.Quote(pattern))
 		}
 		roles.patterns = append(roles.patterns, pattern)
 	}
@@ -31,10 +30,6 @@ func ParseRoles(patterns []string) (Roles, error) {
 func (r Roles) allow(namespace, role string) bool {
 	return slices.ContainsFunc(r.patterns, func(pattern string) bool {
 		filled, err := backends.Bind(backends.Request{Namespace: namespace}).Fill(pattern, nil)
-		if err != nil {
-			return false
-		}
-		matched, err := regexp.MatchString("^"+strings.ReplaceAll(regexp.QuoteMeta(filled), `\*`, ".*")+"$", role)
-		return err == nil && matched
+		return err == nil && backends.Matches(filled, role)
 	})
 }

@@ -1,10 +1,6 @@
 package follow
 
-import (
-	"slices"
-
-	"github.com/plumbline/plumbline/config"
-)
+import "github.com/plumbline/plumbline/config"
 
 // Backends are those in force, each kind's default first.
 type Backends []*config.Backend
@@ -17,18 +13,13 @@ func (list Backends) Default(kind, namespace string) *config.Backend {
 	for _, b := range list {
 		switch {
 		case b.Kind != kind && b.Kind != "": // One too broken to have a kind may be the first.
-		case Admits(b, namespace), b.Tenants == nil && !closed:
+		case b.Tenants.Admits(namespace), b.Tenants == nil && !closed:
 			return b
 		default:
 			closed = true
 		}
 	}
 	return nil
-}
-
-// Admits reports whether a backend has a tenants block that opens it to a namespace.
-func Admits(b *config.Backend, namespace string) bool {
-	return b.Tenants != nil && (slices.Contains(b.Tenants.Namespaces, namespace) || slices.Contains(b.Tenants.Namespaces, "*"))
 }
 
 // Assign gives a metric to a backend, which is nil if there is none. A namespace's users wrote the

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config/strictyaml"
 )
 
@@ -71,7 +72,7 @@ func (g *trigger) credentials(ref *reference) credentials {
 	if ref.Kind == clusterKind {
 		id.namespace = ""
 	}
-	title, root := cmp.Or(ref.Kind, namespacedKind)+" "+quote(ref.Name), g.Authentications[id]
+	title, root := cmp.Or(ref.Kind, namespacedKind)+" "+backends.Quote(ref.Name), g.Authentications[id]
 	if root == nil {
 		g.lose("%s is not in the input, so the backend has no credentials; convert both together", title)
 		return object.Spec
@@ -83,7 +84,7 @@ func (g *trigger) credentials(ref *reference) credentials {
 		pairs, _ := strictyaml.Pairs(spec)
 		for _, pair := range pairs {
 			if !slices.Contains([]string{"secretTargetRef", "configMapTargetRef", "podIdentity"}, pair.Key) {
-				g.lose("%s: the adapter cannot read %s; put those credentials in a Secret, and name its files in the backend", title, quote(pair.Key))
+				g.lose("%s: the adapter cannot read %s; put those credentials in a Secret, and name its files in the backend", title, backends.Quote(pair.Key))
 			}
 		}
 	}
@@ -137,7 +138,7 @@ func (g *trigger) awsRole() (arn, externalID string) {
 	arn = cmp.Or(identity.RoleARN, g.take("awsRoleArn"))
 	switch {
 	case arn != "":
-		g.translation.note("let the adapter's IAM role assume %s", quote(arn))
+		g.translation.note("let the adapter's IAM role assume %s", backends.Quote(arn))
 		return arn, identity.ExternalID
 	case g.auth.has("awsRoleArn"):
 		g.lose("awsRoleArn is in a Secret or a ConfigMap, which is not read; write the role into the backend")

@@ -29,7 +29,7 @@ func (t *translation) fallback() *config.Fallback {
 		return nil
 	case "", "static", "currentReplicasIfHigher":
 	default:
-		t.lose("fallback.behavior: %s has no counterpart; %s", quote(f.Behavior), holds)
+		t.lose("fallback.behavior: %s has no counterpart; %s", backends.Quote(f.Behavior), holds)
 		return nil
 	}
 	if f.Replicas < 1 {

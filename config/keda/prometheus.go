@@ -66,7 +66,7 @@ func (g *trigger) timeout() backends.Duration {
 	}
 	timeout, err := time.ParseDuration(text)
 	if err != nil || timeout < 0 {
-		g.fail("timeout: %s is not a duration", quote(text))
+		g.fail("timeout: %s is not a duration", backends.Quote(text))
 	}
 	return backends.Duration(timeout)
 }
@@ -97,7 +97,7 @@ func (g *trigger) authorize(client *promconfig.HTTPClientConfig) bool {
 	}
 	for _, mode := range modes {
 		if !slices.Contains([]string{"bearer", "basic", "custom", "tls"}, mode) {
-			g.lose("authModes: %s is not carried over; set the backend's http block by hand", quote(mode))
+			g.lose("authModes: %s is not carried over; set the backend's http block by hand", backends.Quote(mode))
 		}
 	}
 	return true

@@ -63,7 +63,7 @@ func (t *translation) trigger(index int, spec triggerSpec, fallback *config.Fall
 		g.cloudWatch()
 		g.target(spec.MetricType, "targetMetricValue")
 	default:
-		g.fail("type %s is neither prometheus nor aws-cloudwatch", quote(spec.Type))
+		g.fail("type %s is neither prometheus nor aws-cloudwatch", backends.Quote(spec.Type))
 	}
 	if g.broken {
 		return
@@ -111,7 +111,7 @@ func (g *trigger) number(key string, otherwise float64) float64 {
 	}
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(math.Abs(number) <= config.MaxValue) {
-		g.fail("%s: %s is not a number that an HPA can hold", key, quote(text))
+		g.fail("%s: %s is not a number that an HPA can hold", key, backends.Quote(text))
 		return otherwise
 	}
 	return number
@@ -124,7 +124,7 @@ func (g *trigger) flag(key string) (on, given bool) {
 	}
 	on, err := strconv.ParseBool(text)
 	if err != nil {
-		g.fail("%s: %s is neither true nor false", key, quote(text))
+		g.fail("%s: %s is neither true nor false", key, backends.Quote(text))
 	}
 	return on, true
 }
@@ -148,7 +148,7 @@ func (g *trigger) accountForRest() {
 	var rest []string
 	for _, key := range slices.Sorted(maps.Keys(g.unread)) {
 		if g.unread[key] != "" {
-			rest = append(rest, quote(key))
+			rest = append(rest, backends.Quote(key))
 		}
 	}
 	if len(rest) > 0 {
@@ -168,7 +168,7 @@ func (g *trigger) target(metricType, key string) {
 	case autoscalingv2.ValueMetricType:
 		g.Target = autoscalingv2.MetricTarget{Type: kind, Value: quantity}
 	default:
-		g.fail("metricType: %s is neither AverageValue nor Value", quote(metricType))
+		g.fail("metricType: %s is neither AverageValue nor Value", backends.Quote(metricType))
 	}
 }
 
@@ -225,5 +225,3 @@ func isTrue(text string) bool {
 	on, err := strconv.ParseBool(strings.TrimSpace(text))
 	return on || err != nil // KEDA pauses on any value that is not plainly false.
 }
-
-func quote(text string) string { return fmt.Sprintf("%.80q", text) }

@@ -118,7 +118,7 @@ func (x ruleExpansion) claims(series, name string, yield func(claim)) {
 		likely := resource == pods || resource == namespaces || slices.Contains(r.overridden, label)
 		if labelled != never || seen == never && likely {
 			m := m
-			if m.resource, m.label = resource, label; rootScoped(resource) {
+			if m.resource, m.label = resource, label; config.RootScoped(resource) {
 				m.namespaceLabel = ""
 			}
 			yield(claim{m, absent(labelled)})

@@ -135,7 +135,7 @@ func (m metric) unusable() *backends.Error {
 	switch r := m.rule; {
 	case len(r.problems) > 0:
 		return backends.Errorf(backends.InvalidConfig, fixRule, "%s", r.problems[0])
-	case m.namespaceLabel == "" && r.namespaced() && !rootScoped(m.resource):
+	case m.namespaceLabel == "" && r.namespaced() && !config.RootScoped(m.resource):
 		return backends.Errorf(backends.InvalidConfig, mapNamespace, "the rule has no label that stands for the namespace")
 	}
 	return nil

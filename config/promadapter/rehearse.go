@@ -98,7 +98,7 @@ func (r *rule) try(m metric, value string, options backends.Options) []backends.
 		return flaws
 	}
 	r.warnings = template.Traits().Warnings
-	confined := m.namespaceLabel == "" || rootScoped(m.resource) || m.reaches(v, m.namespaceLabel) ||
+	confined := m.namespaceLabel == "" || config.RootScoped(m.resource) || m.reaches(v, m.namespaceLabel) ||
 		selectsBy(out.value, equals(m.namespaceLabel, request.Namespace)) || strings.Contains(out.Query, placeholder(backends.NamespaceKey))
 	if !r.external && !confined {
 		r.warnings = append(slices.Clip(r.warnings),

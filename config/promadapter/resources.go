@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+
+	"github.com/plumbline/plumbline/config"
 )
 
 // The resources that mean something to a rule.
@@ -16,12 +18,6 @@ const (
 	namespaces = "namespaces"
 	pods       = "pods"
 )
-
-// rootScoped reports whether a resource's queries leave out the namespace. It holds for the same
-// three as in prometheus-adapter.
-func rootScoped(resource string) bool {
-	return resource == namespaces || resource == "nodes" || resource == "persistentvolumes"
-}
 
 // kind is a type of Kubernetes object.
 type kind struct {
@@ -142,7 +138,7 @@ func (r *rule) parseResources() {
 		r.fault("resources", "no label stands for the namespace; %s, or set resources.namespaced to false", mapNamespace)
 	case len(labels) == 0:
 		r.fault("resources", "no label stands for a resource, so the rule gives no metric; add template or overrides")
-	case !slices.ContainsFunc(labels.resources(), rootScoped):
+	case !slices.ContainsFunc(labels.resources(), config.RootScoped):
 		r.fault("resources", "no label stands for the namespace; %s", mapNamespace)
 	}
 }

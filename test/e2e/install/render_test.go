@@ -174,7 +174,7 @@ func TestPermissionsFollowTheFeatures(t *testing.T) {
 			[]string{"list,watch deployments.apps", pods}},
 		{"none for its external rules", "config: {externalRules: [{resources: {overrides: {pod: {resource: pod}}}}]}", nil},
 		{"a ConfigMap that may have a fallback", "existingConfigMap: {name: mine}", []string{scale}},
-		{"team ConfigMaps", "watchConfigMaps: true", []string{scale, "list,watch configmaps", "create,patch events"}},
+		{"team ConfigMaps", "watchConfigMaps: true", []string{scale, "list,watch configmaps", "create events"}},
 		{"ExternalMetric objects", "watchExternalMetrics: true", []string{"list,watch externalmetrics.metrics.aws"}},
 		{"HPA annotations", "watchHPAAnnotations: true", []string{scale}},
 	} {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/cluster"
@@ -152,6 +153,32 @@ func TestFallback(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestFallbackHonoursTheControllersTolerance(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := &smallCluster{}
+		in.addHPA("web", "1")
+		in.scale.Spec.Replicas = 8
+		r := rig.New(t, adapter.Options{Cluster: in, Tolerance: new(0.25)})
+		r.Define(`  - {name: m, prometheus: {query: "rate()"}, fallback: {replicas: 10}}`)
+		rig.WantError(t, r.External("m", ""), backends.InvalidConfig, "is in force")
+		if in.scale.Spec.Replicas = 7; r.External("m", "").Fallback != adapter.Lifting {
+			t.Error("a workload outside the tolerance is not lifted")
+		}
+	})
+}
+
+func TestFallbackSaysWhenItCannotBeTimed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := rig.Start(t, `  - {name: m, prometheus: {query: "rate()"}, fallback: {after: 1m, replicas: 10}}`)
+		defer klog.CaptureState().Restore()
+		klog.SetLogger(klog.Logger{})
+		for i := range 5000 {
+			r.External("m", fmt.Sprint("n=", i))
+		}
+		rig.WantError(t, r.External("m", "n=more"), backends.InvalidConfig, "too many distinct requests")
+	})
 }
 
 func TestFallbackWaitsForAnUnbrokenFailure(t *testing.T) {

@@ -103,6 +103,14 @@ func cut(declareLength bool) rig.Middle {
 	}
 }
 
+// jump moves the backends' clocks against the adapter's, by up to 40 steps.
+func jump(step time.Duration) func(*world) {
+	return func(w *world) {
+		w.offset += time.Duration(1+w.random.IntN(40)) * step
+		w.mend()
+	}
+}
+
 const unavailable = backends.BackendUnavailable
 
 var faults = []fault{
@@ -128,10 +136,8 @@ var faults = []fault{
 		w.behave(promtest.Behavior{Warnings: []string{"store gone"}}, cwsim.Faults{Status: "PartialData"})
 	}, backends.PartialResult, backends.PartialResult, ""},
 	{"dead publishers", (*world).stopPublishing, backends.Stale, backends.Stale, ""},
-	{"a clock that jumps", func(w *world) {
-		w.offset += time.Duration(1+w.random.IntN(40)) * time.Minute
-		w.behave(promtest.Behavior{}, cwsim.Faults{})
-	}, "", "", ""},
+	{"a clock that jumps ahead", jump(time.Minute), "", "", ""},
+	{"a clock that jumps back", jump(-time.Minute), "", "", ""},
 }
 
 type world struct {

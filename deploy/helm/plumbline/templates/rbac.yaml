@@ -59,7 +59,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create]
   {{- end }}
   {{- if .Values.watchExternalMetrics }}
   - apiGroups: [metrics.aws]
