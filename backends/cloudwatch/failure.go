@@ -149,6 +149,9 @@ func (c *client) noCredentials(err error) *backends.Error {
 		why, fix = code+": "+trim(message), "check that "+c.settings.RoleARN+" trusts the adapter's identity for sts:AssumeRole, and its externalId"
 	case code != "":
 		why, fix = code+": "+trim(message), "check that the role trusts the adapter's service account"
+	case message != "":
+		// The EKS Pod Identity agent refuses in plain text, without a code.
+		why, fix = trim(message), "check the Pod Identity association of the adapter's service account"
 	case strings.Contains(err.Error(), "EC2 IMDS"):
 		why = "none were found, and instance metadata has none or cannot be reached"
 	}

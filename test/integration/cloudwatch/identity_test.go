@@ -1,6 +1,9 @@
 package cloudwatch_test
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -96,6 +99,37 @@ func TestWebIdentity(t *testing.T) {
 		}
 		rig.WantValue(w.t, w.poll(time.Minute, nil), 61)
 	})
+}
+
+// The SDK asks the Pod Identity agent with a client of its own, so this needs a socket and real time.
+func TestPodIdentity(t *testing.T) {
+	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "jwt" {
+			http.Error(w, "no association for this service account", http.StatusForbidden)
+			return
+		}
+		fmt.Fprintf(w, `{"AccessKeyId": "AKIAPOD", "SecretAccessKey": "secret", "Expiration": %q}`, time.Now().Add(time.Hour).Format(time.RFC3339))
+	}))
+	defer agent.Close()
+	ask := func(token string) adapter.Evaluation {
+		r := rig.New(t, adapter.Options{})
+		file := filepath.Join(t.TempDir(), "token")
+		if err := os.WriteFile(file, []byte(token), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for key, value := range map[string]string{
+			"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "",
+			"AWS_CONTAINER_CREDENTIALS_FULL_URI": agent.URL, "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": file,
+		} {
+			t.Setenv(key, value)
+		}
+		w := world{r, r.CloudWatch, t}
+		w.steady(memory, 61)
+		w.withBackend("")
+		return w.External("m", "")
+	}
+	rig.WantValue(t, ask("jwt"), 61)
+	rig.WantError(t, ask("another"), backends.BackendDenied, "credentials: no association", "Pod Identity association")
 }
 
 func TestMissingEnvironment(t *testing.T) {
