@@ -149,7 +149,7 @@ func TestClaimedSectionsChangeWithTheFile(t *testing.T) {
 func TestLimits(t *testing.T) {
 	list := func(key string, count int) string { return key + ": [" + strings.Repeat("a,", count) + "]\n" }
 	tests := []struct{ name, text, want string }{
-		{"size", strings.Repeat("#", config.FileLimits.Bytes+100), "it is larger than the limit of 8192 KiB"},
+		{"size", strings.Repeat("#", config.FileLimits.Bytes+100), "it is larger than the limit of 8 MiB"},
 		{"metrics", list("metrics", config.MaxMetrics+1), "metrics: there are 20001, and the limit is 20000"},
 		{"backends", list("backends", config.MaxBackends+1), "backends: there are 257, and the limit is 256"},
 		{"backends over several documents", list("backends", 200) + "---\n" + list("backends", 200), "it holds 400 backends, and the limit is 256"},

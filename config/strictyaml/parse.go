@@ -50,7 +50,7 @@ func (m Mistake) Affects() []string { return slices.Concat(m.Path, m.meant) }
 // take only nodes from here, which are known to be finite.
 func Parse(data []byte, limits Limits) ([]*yaml.Node, *Mistake) {
 	if len(data) > limits.Bytes {
-		return nil, &Mistake{Message: fmt.Sprintf("it is larger than the limit of %d KiB", limits.Bytes>>10)}
+		return nil, &Mistake{Message: "it is larger than the limit of " + size(limits.Bytes)}
 	}
 	data, mistake := toUTF8(data)
 	if mistake != nil {
@@ -143,7 +143,7 @@ func (m *measure) add(node *yaml.Node, depth int) *Mistake {
 	case m.nodes > m.limits.Nodes:
 		message = fmt.Sprintf("with its aliases expanded, it holds more than the limit of %d keys and values", m.limits.Nodes)
 	case m.bytes > expansion*m.limits.Bytes:
-		message = fmt.Sprintf("with its aliases expanded, it is larger than the limit of %d KiB", expansion*m.limits.Bytes>>10)
+		message = "with its aliases expanded, it is larger than the limit of " + size(expansion*m.limits.Bytes)
 	}
 	if message != "" {
 		return &Mistake{Line: node.Line, Message: message}
@@ -157,4 +157,11 @@ func (m *measure) add(node *yaml.Node, depth int) *Mistake {
 		}
 	}
 	return nil
+}
+
+func size(bytes int) string {
+	if bytes%(1<<20) == 0 {
+		return fmt.Sprintf("%d MiB", bytes>>20)
+	}
+	return fmt.Sprintf("%d KiB", bytes>>10)
 }

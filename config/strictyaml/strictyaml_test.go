@@ -128,7 +128,7 @@ func TestParseLimits(t *testing.T) {
 	nested := func(depth int) string { return strings.Repeat("[", depth) + "x" + strings.Repeat("]", depth) }
 	tests := []struct{ name, text, want string }{
 		{"as large as allowed", strings.Repeat("x", roomy.Bytes), ""},
-		{"larger", strings.Repeat("x", roomy.Bytes+1), "larger than the limit of 1024 KiB"},
+		{"larger", strings.Repeat("x", roomy.Bytes+1), "larger than the limit of 1 MiB"},
 		{"as deep as allowed", nested(MaxDepth), ""},
 		{"deeper", nested(MaxDepth + 1), "nested deeper"},
 		{"many values", "[" + strings.Repeat("x,", 4000) + "]", ""},
