@@ -80,7 +80,11 @@ func TestBinding(t *testing.T) {
 					got += " " + requirement.String()
 				}
 			}
-			if err != nil && !(strings.HasPrefix(row.want, "BadSelector") && strings.HasPrefix(err.Error(), row.want)) || err == nil && got != row.want {
+			wanted := got == row.want
+			if err != nil {
+				wanted = strings.HasPrefix(row.want, "BadSelector") && strings.HasPrefix(err.Error(), row.want)
+			}
+			if !wanted {
 				t.Errorf("got %q, %v; want %q", got, err, row.want)
 			}
 		})

@@ -185,7 +185,7 @@ func TestAPollFindsAFreshReadingWaiting(t *testing.T) {
 func TestFetchingEndsWithDemand(t *testing.T) {
 	for _, batched := range []bool{false, true} {
 		run(t, 5*time.Second, func(t *testing.T, b bench) {
-			b.source.batched = batched
+			b.batched = batched
 			for range 5 {
 				b.poll("q")
 				time.Sleep(period)
@@ -202,7 +202,7 @@ func TestFetchingEndsWithDemand(t *testing.T) {
 
 func TestBatchedQueriesAreRefreshedTogether(t *testing.T) {
 	run(t, time.Minute, func(t *testing.T, b bench) {
-		b.source.batched = true
+		b.batched = true
 		const queries, minutes = 15, 5
 		for i := range minutes * 60 {
 			if got := b.poll(query(fmt.Sprint(i % queries))); i >= queries && got.took > 50*time.Millisecond {

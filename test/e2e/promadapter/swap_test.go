@@ -36,7 +36,10 @@ externalRules:
 
 // install is the chart's, at its least: it cannot watch, and can read no Lease, Ingress or HPA.
 const install = `
-{apiVersion: v1, kind: Service, metadata: {name: adapter, namespace: monitoring}, spec: {type: ExternalName, externalName: localhost}}
+apiVersion: v1
+kind: Service
+metadata: {name: adapter, namespace: monitoring}
+spec: {type: ExternalName, externalName: localhost}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

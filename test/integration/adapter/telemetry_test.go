@@ -102,7 +102,7 @@ func TestAChangeOfStateIsLoggedOnce(t *testing.T) {
 	defer klog.CaptureState().Restore()
 	klog.LogToStderr(false)
 	klog.SetOutput(&log)
-	inShop(t, func(t *testing.T, r *rig.Rig) {
+	inShop(t, func(_ *testing.T, r *rig.Rig) {
 		for _, status := range []int{0, 0, 503, 503, 503, 0, 0} {
 			r.Prometheus.Behave(promtest.Behavior{Status: status})
 			time.Sleep(rig.Period)
