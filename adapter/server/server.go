@@ -3,11 +3,7 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
-
-	"k8s.io/apiserver/pkg/server/healthz"
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/debug"
@@ -31,14 +27,7 @@ func (o *Options) Run(ctx context.Context, engine *adapter.Engine) error {
 	if authorization := &config.GenericConfig.Authorization; !o.standalone {
 		authorization.Authorizer = wholeGroupFirst(authorization.Authorizer)
 	}
-	// Readiness never depends on a backend: while an APIService is unavailable, no namespace in the
-	// cluster can finish deleting.
-	config.GenericConfig.AddReadyzChecks(healthz.NamedCheck("catalog", func(*http.Request) error {
-		if !engine.Store().Synced() {
-			return errors.New("metric definitions are still being read from the cluster")
-		}
-		return nil
-	}))
+	config.GenericConfig.AddReadyzChecks(readiness(engine.Store(), config.GenericConfig.Authentication.RequestHeaderConfig)...)
 	server, err := o.base.Server()
 	if err != nil {
 		return fmt.Errorf("creating the API server: %w", err)

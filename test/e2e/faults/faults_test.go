@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/plumbline/plumbline/test/promtest"
@@ -135,6 +136,19 @@ func TestSIGTERMFailsNoRequest(t *testing.T) {
 	go func() { late <- s.answers(levelPath, `"42"`)(t.Context()) }()
 	stop()
 	testbed.Must(t, errors.Join(<-late, <-ended))
+}
+
+func TestTheFirstRequestAfterReadyIsAnswered(t *testing.T) {
+	s := start(t)
+	for range 3 {
+		testbed.Must(t, s.Stop())
+		testbed.Must(t, s.Launch())
+		// Eventually's growing pauses would miss the first moments of readiness.
+		testbed.Must(t, wait.PollUntilContextTimeout(t.Context(), time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+			return s.answers("/readyz", "ok")(ctx) == nil, nil
+		}))
+		testbed.Must(t, s.answers(levelPath, `"42"`)(t.Context()))
+	}
 }
 
 func TestReloadsFailNoRequest(t *testing.T) {
