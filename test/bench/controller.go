@@ -20,6 +20,7 @@ const (
 
 // poll is one request and its answer.
 type poll struct {
+	metric int
 	// round counts the earlier polls of the same metric.
 	round int
 	// previous is when the last of them was asked.
@@ -64,7 +65,7 @@ func (c controller) run(ctx context.Context, metrics int) <-chan poll {
 					return
 				case t := <-queue:
 					name, selector := c.ask(t.metric, t.round)
-					p := poll{round: t.round, previous: t.previous, asked: time.Now()}
+					p := poll{metric: t.metric, round: t.round, previous: t.previous, asked: time.Now()}
 					list, err := c.client.List(name, selector.AsSelector())
 					if p.answered, p.err = time.Now(), err; err == nil {
 						p.milli = list.Items[0].Value.MilliValue()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,20 @@ const (
 	settledFrom = 7
 )
 
+// matchesNothing says whether a metric of the soak asks for queues that do not exist.
+func matchesNothing(metric int) bool { return metric%100 >= 98 }
+
+// checkAnswer wants an error from those metrics, and a value from every other.
+func checkAnswer(p poll) error {
+	switch empty := matchesNothing(p.metric); {
+	case empty && p.err == nil:
+		return fmt.Errorf("metric %d matches nothing, but got a value in round %d", p.metric, p.round)
+	case !empty && p.err != nil:
+		return fmt.Errorf("metric %d is healthy, but failed in round %d: %w", p.metric, p.round, p.err)
+	}
+	return nil
+}
+
 // soak polls both backends with selectors that keep changing. Every other metric takes a new one
 // each minute, some of which match nothing.
 func (s stage) soak(ctx context.Context) error {
@@ -36,7 +51,7 @@ func (s stage) soak(ctx context.Context) error {
 	adapter, polls, stop, err := s.start(ctx, "apiVersion: plumbline/v1\nbackends:\n"+backends+"metrics:\n"+metrics, soakMetrics,
 		func(metric, round int) (string, labels.Set) {
 			queue := fmt.Sprint("q", metric/2)
-			if generation := (round + metric/4) / 4; metric%100 >= 98 {
+			if generation := (round + metric/4) / 4; matchesNothing(metric) {
 				queue = fmt.Sprint("missing-", metric, "-", generation)
 			} else if metric%4 >= 2 {
 				queue = fmt.Sprint("q", soakMetrics/2+(metric/4+generation*soakMetrics/4)%(queues-soakMetrics/2))
@@ -52,7 +67,9 @@ func (s stage) soak(ctx context.Context) error {
 	var heaps, goroutines []float64
 	for minute := 1; minute <= soakMinutes; minute++ {
 		values, failures := 0, 0
+		var wrong error
 		collect(polls, time.Minute, func(p poll) {
+			wrong = cmp.Or(wrong, checkAnswer(p))
 			if p.err == nil {
 				values++
 			} else {
@@ -61,14 +78,14 @@ func (s stage) soak(ctx context.Context) error {
 		})
 		used, usageErr := s.usage(ctx, adapter)
 		gauge, scrapeErr := s.scrape(ctx, adapter)
-		if err := errors.Join(usageErr, scrapeErr); err != nil {
+		if err := errors.Join(wrong, usageErr, scrapeErr); err != nil {
 			return err
 		}
 		heap, running := gauge("go_gc_heap_live_bytes")/mebibyte, gauge("go_goroutines")
 		fmt.Printf("| %d | %d | %d | %.0f | %.0f | %.1f MiB | %d MiB |\n",
 			minute, values, failures, gauge("plumbline_cache_entries"), running, heap, used.resident/mebibyte)
-		if heap == 0 || running == 0 || failures > values/20 {
-			return errors.New("the adapter reports no runtime metrics, or fails healthy polls")
+		if heap == 0 || running == 0 || values == 0 {
+			return errors.New("the adapter reports no runtime metrics, or answers no poll")
 		}
 		if minute >= settledFrom {
 			heaps, goroutines = append(heaps, heap), append(goroutines, running)
