@@ -22,7 +22,7 @@ import (
 // BenchmarkAgeChecks times a fetch over 100,000 series and the bare query, in turns. It reports the
 // ratio of their medians for a query's first fetch, and for those from the third on.
 //
-//	go test -tags e2e -run '^$' -bench AgeChecks -benchtime 7x ./test/e2e/prometheus
+//	go test -tags e2e -run '^$' -bench AgeChecks -benchtime 15x ./test/e2e/prometheus
 func BenchmarkAgeChecks(b *testing.B) {
 	fleet := scenario.Fleet(100_000)
 	b.Run("Prometheus", func(b *testing.B) {
