@@ -8,7 +8,10 @@ import (
 )
 
 // APIs is the value of --apis.
-type APIs struct{ External, Custom bool }
+type APIs struct {
+	External, Custom bool
+	given            bool
+}
 
 // AddFlag selects both APIs, and binds them to --apis.
 func (a *APIs) AddFlag(flags *pflag.FlagSet) {
@@ -16,9 +19,12 @@ func (a *APIs) AddFlag(flags *pflag.FlagSet) {
 	flags.Var(a, "apis", "Metrics APIs to serve: external, custom, or both.")
 }
 
-// Set implements pflag.Value.
+// Set implements pflag.Value. As with any list flag, the first use replaces the default, and later
+// ones add to it.
 func (a *APIs) Set(text string) error {
-	*a = APIs{}
+	if !a.given {
+		*a = APIs{given: true}
+	}
 	for api := range strings.SplitSeq(text, ",") {
 		switch strings.TrimSpace(api) {
 		case "external":
