@@ -59,9 +59,11 @@ func New(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	}, nil
 }
 
+func refused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) }
+
 // failed explains an error of the API server. The action reads "list and watch pods".
 func failed(action string, err error) *backends.Error {
-	if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
+	if refused(err) {
 		return backends.Errorf(backends.BackendDenied, "grant that in the adapter's ClusterRole",
 			"Kubernetes does not let the adapter %s", action)
 	}

@@ -2,7 +2,7 @@ package cluster
 
 import (
 	"context"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,13 +20,24 @@ const mirrorIdle = 10 * time.Minute
 // relistEvery is how often a resource is listed if it may not be watched.
 const relistEvery = 10 * time.Second
 
-// mirror is a local copy of all objects of one resource.
+// refusalGrace is how long refusals must go on before a copy is given up. An API server that is
+// starting refuses everybody until it has read its roles.
+const refusalGrace = 30 * time.Second
+
+// mirror is a local copy of all objects of one resource. Once synced, it outlives a restart of the
+// API server, but not the loss of the right to renew it.
 type mirror struct {
 	informer cache.SharedIndexInformer
 	started  time.Time
 	idle     *time.Timer
+	// discard ends the mirror, so that the next request starts an empty one.
+	discard func()
+
+	mu sync.Mutex
 	// failure is that of the latest list or watch, or nil.
-	failure atomic.Pointer[error]
+	failure error
+	// refusedSince is the time of the first refusal since the last success, or zero.
+	refusedSince time.Time
 }
 
 // origin says what a mirror copies.
@@ -54,10 +65,9 @@ func (c *Cluster) mirrored(ctx context.Context, key mirrorKey, from func() origi
 	ctx, cancel := context.WithDeadline(ctx, m.started.Add(timeout))
 	defer cancel()
 	_ = wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
-		return m.informer.HasSynced() || apierrors.IsForbidden(m.err()), nil
+		return m.informer.HasSynced() || refused(m.err()), nil
 	})
-	// A synced copy outlives a restart of the API server, but not the loss of the right to renew it.
-	if err := m.err(); !m.informer.HasSynced() || apierrors.IsForbidden(err) {
+	if err := m.err(); !m.informer.HasSynced() {
 		return nil, failed("list and watch "+key.resource.GroupResource().String(), err)
 	}
 	return m.informer.GetIndexer(), nil
@@ -68,7 +78,7 @@ func (c *Cluster) start(key mirrorKey, from origin) *mirror {
 	m.informer = cache.NewSharedIndexInformer(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			list, err := from.list(ctx, options)
-			m.failure.Store(&err)
+			m.record(err)
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
@@ -80,21 +90,23 @@ func (c *Cluster) start(key mirrorKey, from origin) *mirror {
 				}
 				return m.relist(ctx, from), nil
 			}
-			m.failure.Store(&err)
+			m.record(err)
 			return events, err
 		},
 	}, from.example, 0, from.indexers)
 	_ = m.informer.SetTransform(from.trim) // It fails only on a running informer.
 
 	ctx, stop := context.WithCancel(c.life)
-	m.idle = time.AfterFunc(mirrorIdle, func() {
+	m.discard = func() {
 		stop()
 		c.mu.Lock()
 		defer c.mu.Unlock()
+		m.idle.Stop()
 		if c.mirrors[key] == m {
 			delete(c.mirrors, key)
 		}
-	})
+	}
+	m.idle = time.AfterFunc(mirrorIdle, m.discard)
 	go m.informer.RunWithContext(ctx)
 	return m
 }
@@ -119,7 +131,7 @@ func (m *mirror) relist(ctx context.Context, from origin) watch.Interface {
 		}
 		// Version 0 is served from the API server's cache.
 		list, err := from.list(ctx, metav1.ListOptions{ResourceVersion: "0"})
-		if m.failure.Store(&err); err != nil {
+		if m.record(err); err != nil {
 			return
 		}
 		listed, _ := meta.ExtractListWithAlloc(list) // It fails only on what is no list.
@@ -141,9 +153,24 @@ func (m *mirror) relist(ctx context.Context, from origin) watch.Interface {
 	return watcher
 }
 
-func (m *mirror) err() error {
-	if failure := m.failure.Load(); failure != nil {
-		return *failure
+// record notes the outcome of a list or watch. It takes a second refusal to end the grace: after a
+// long outage, the informer's next attempt may be a minute away.
+func (m *mirror) record(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch m.failure = err; {
+	case err == nil:
+		m.refusedSince = time.Time{}
+	case !refused(err):
+	case m.refusedSince.IsZero():
+		m.refusedSince = time.Now()
+	case time.Since(m.refusedSince) >= refusalGrace:
+		m.discard()
 	}
-	return nil
+}
+
+func (m *mirror) err() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.failure
 }
