@@ -94,7 +94,7 @@ func (r *reporter) run(ctx context.Context) {
 		switch err := r.write(ctx, w); {
 		case err == nil || apierrors.IsAlreadyExists(err):
 			r.queue.Forget(w)
-		case !apierrors.IsForbidden(err) && r.queue.NumRequeues(w) < eventRetries:
+		case r.queue.NumRequeues(w) < eventRetries: // Even a refusal may pass, as the API server starts.
 			r.queue.AddRateLimited(w)
 		default:
 			r.queue.Forget(w)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -199,18 +200,25 @@ func TestFirstSyncIsOneSwapAndWaitsForTheAPIServer(t *testing.T) {
 }
 
 func TestEventIsRetried(t *testing.T) {
-	inCluster(t, func(c *cluster) {
-		var calls atomic.Int32
-		c.client.PrependReactor("create", "events", func(clienttesting.Action) (bool, runtime.Object, error) {
-			return calls.Add(1) < 3, nil, errors.New("connection refused")
+	for name, failure := range map[string]error{
+		"while the API server is down":           errors.New("connection refused"),
+		"while it starts, and refuses everybody": apierrors.NewForbidden(corev1.Resource("events"), "", errors.New("no role yet")),
+	} {
+		t.Run(name, func(t *testing.T) {
+			inCluster(t, func(c *cluster) {
+				var calls atomic.Int32
+				c.client.PrependReactor("create", "events", func(clienttesting.Action) (bool, runtime.Object, error) {
+					return calls.Add(1) < 3, nil, failure
+				})
+				c.start()
+				c.apply("one", "a", "metrics: [")
+				time.Sleep(time.Minute)
+				if got := c.events(); len(got) != 1 {
+					c.Errorf("got %q", got)
+				}
+			})
 		})
-		c.start()
-		c.apply("one", "a", "metrics: [")
-		time.Sleep(time.Minute)
-		if got := c.events(); len(got) != 1 {
-			c.Errorf("got %q", got)
-		}
-	})
+	}
 }
 
 func TestManyKeysAndProblemsAreBounded(t *testing.T) {
