@@ -78,11 +78,12 @@ func (s *Source) learnKinds(ctx context.Context, cluster discovery.ServerResourc
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
-	known, err := kindsOf(ctx, cluster)
+	listed, err := kindsOf(ctx, cluster)
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.kinds = known
+		// An API server that is starting leaves out its CRDs, so a kind must be missed twice.
+		s.kinds, s.listed = listed.with(s.listed), listed
 	}
 	return err
 }

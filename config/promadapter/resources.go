@@ -73,6 +73,11 @@ func kindsOf(ctx context.Context, cluster discovery.ServerResourcesInterfaceWith
 	return all, nil
 }
 
+// with adds, at the lowest priority, the other kinds that are not among these.
+func (ks kinds) with(others kinds) kinds {
+	return slices.Concat(ks, slices.DeleteFunc(slices.Clone(others), func(k kind) bool { return slices.Contains(ks, k) }))
+}
+
 // resolve returns the name by which an HPA asks for a resource. As with kubectl, the start of a
 // group is enough. An unknown resource is kept as written, since its CRD may be installed later.
 func (ks kinds) resolve(written resourceSpec) string {

@@ -38,10 +38,11 @@ type Source struct {
 	mu    sync.Mutex
 	rules []*rule
 	// written holds the problems of the text.
-	written  []config.Problem
-	kinds    kinds
-	listings map[search]*listing
-	failures map[search]*backends.Error
+	written []config.Problem
+	// kinds are those in force, and listed those that the cluster named in the latest round.
+	kinds, listed kinds
+	listings      map[search]*listing
+	failures      map[search]*backends.Error
 	// delivered is true once discovery counts as loaded.
 	delivered bool
 	// metrics and problems are what the store has.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/client-go/discovery"
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter"
@@ -43,6 +44,8 @@ type setup struct {
 	source *promadapter.Source
 	file   *file.Source
 	engine *adapter.Engine
+	// cluster is nil unless a test sets it before serve.
+	cluster discovery.ServerResourcesInterfaceWithContext
 
 	mu       sync.Mutex
 	requests []*http.Request
@@ -107,7 +110,7 @@ func (s *setup) serve(text string) {
 	s.load(text)
 	ctx, stop := context.WithCancel(klog.NewContext(context.Background(), klog.Logger{}))
 	var running sync.WaitGroup
-	running.Go(func() { s.source.Run(ctx, nil) })
+	running.Go(func() { s.source.Run(ctx, s.cluster) })
 	s.tb.Cleanup(func() { stop(); running.Wait() })
 	synctest.Wait()
 }
