@@ -24,6 +24,8 @@ import (
 type podServer struct {
 	*testing.T
 	view *cluster.Cluster
+	// expires ends each watch as too old, on which an informer lists. Otherwise it watches again.
+	expires bool
 
 	mu    sync.Mutex
 	state podServerState
@@ -39,20 +41,22 @@ type podServerState struct {
 }
 
 func withPodServer(t *testing.T, name string, test func(*podServer)) {
-	t.Run(name, func(t *testing.T) {
-		// These pace themselves by a time taken outside the bubble, and would sleep for years.
-		utilruntime.ErrorHandlers = nil
-		synctest.Test(t, func(t *testing.T) {
-			s := &podServer{T: t, state: podServerState{http.StatusOK, "old", make(chan struct{})}}
-			var err error
-			s.view, err = cluster.New(klog.NewContext(t.Context(), klog.Logger{}), &rest.Config{Host: memnet.URL, Dial: memnet.Serve(t, s).Dial})
-			if err != nil {
-				t.Fatal(err)
-			}
-			s.stays("old", time.Minute)
-			test(s)
+	// These pace themselves by a time taken outside the bubble, and would sleep for years.
+	utilruntime.ErrorHandlers = nil
+	for ending, expires := range map[string]bool{"watches expire": true, "watches close": false} {
+		t.Run(name+"/"+ending, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := &podServer{T: t, expires: expires, state: podServerState{http.StatusOK, "old", make(chan struct{})}}
+				var err error
+				s.view, err = cluster.New(klog.NewContext(t.Context(), klog.Logger{}), &rest.Config{Host: memnet.URL, Dial: memnet.Serve(t, s).Dial})
+				if err != nil {
+					t.Fatal(err)
+				}
+				s.stays("old", time.Minute)
+				test(s)
+			})
 		})
-	})
+	}
 }
 
 // become ends the watches, and answers later requests with a status and a pod.
@@ -72,25 +76,32 @@ func (s *podServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mu.Unlock()
 
-	const object = `{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": {"resourceVersion": "1", %s}}`
-	pod := fmt.Sprintf(object, fmt.Sprintf(`"namespace": "shop", "name": %q`, state.pod))
+	const object = `{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": {"resourceVersion": %q, %s}}`
+	// The pod's name also serves as the version of everything.
+	pod := fmt.Sprintf(object, state.pod, fmt.Sprintf(`"namespace": "shop", "name": %q`, state.pod))
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(state.status)
-	switch {
+	const expired = `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`
+	switch query := r.URL.Query(); {
 	case state.status != http.StatusOK:
+		return
 	case !watching:
-		fmt.Fprintf(w, `{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadataList", "metadata": {"resourceVersion": "1"}, "items": [%s]}`, pod)
-	default:
-		if r.URL.Query().Has("sendInitialEvents") {
-			fmt.Fprintf(w, `{"type": "ADDED", "object": %s} {"type": "BOOKMARK", "object": %s}`,
-				pod, fmt.Sprintf(object, `"annotations": {"k8s.io/initial-events-end": "true"}`))
+		fmt.Fprintf(w, `{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadataList", "metadata": {"resourceVersion": %q}, "items": [%s]}`, state.pod, pod)
+		return
+	case query.Has("sendInitialEvents"):
+		fmt.Fprintf(w, `{"type": "ADDED", "object": %s} {"type": "BOOKMARK", "object": %s}`,
+			pod, fmt.Sprintf(object, state.pod, `"annotations": {"k8s.io/initial-events-end": "true"}`))
+	case query.Get("resourceVersion") != state.pod:
+		fmt.Fprint(w, expired)
+		return
+	}
+	_ = http.NewResponseController(w).Flush()
+	select {
+	case <-state.ended:
+		if s.expires {
+			fmt.Fprint(w, expired)
 		}
-		_ = http.NewResponseController(w).Flush()
-		select {
-		case <-state.ended:
-			fmt.Fprint(w, `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`)
-		case <-r.Context().Done():
-		}
+	case <-r.Context().Done():
 	}
 }
 
