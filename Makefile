@@ -30,8 +30,8 @@ demo-hpa: build ## Watch a real HPA scale, hold and resume
 	go build -o bin/demo ./test/demo
 	@$(WITH_BINARY) exec bin/demo -hpa
 
-test: ## Run unit and integration tests with the race detector (needs only Go)
-	go test -race ./...
+test: build ## Run unit and integration tests with the race detector (needs only Go)
+	$(WITH_BINARY) go test -race ./...
 
 e2e: build ## Run end-to-end tests against the real servers
 	@.ci/tools $(CONTROL_PLANE) kubectl helm prometheus promtool victoria-metrics moto_server chromium
