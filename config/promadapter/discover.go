@@ -24,6 +24,9 @@ const (
 	listTimeout = time.Minute
 	// patience is how long the results of quick searches wait for those of slow ones.
 	patience = 5 * time.Second
+	// secondLook is when the first round is repeated, in case the API server was starting too, and
+	// left out its CRDs.
+	secondLook = 30 * time.Second
 
 	concurrentSearches = 8
 	maxLogged          = 50
@@ -35,6 +38,10 @@ func (s *Source) Run(ctx context.Context, cluster discovery.ServerResourcesInter
 	logger := klog.FromContext(ctx)
 	relist := time.NewTicker(s.flags.RelistInterval)
 	defer relist.Stop()
+	var again <-chan time.Time
+	if cluster != nil {
+		again = time.After(secondLook)
+	}
 	logged := s.store.Catalog().ProblemsOf(rulesSource, "") // These were logged with the file's own.
 	for all, delay := true, firstRetry; ctx.Err() == nil; {
 		if all {
@@ -57,6 +64,8 @@ func (s *Source) Run(ctx context.Context, cluster discovery.ServerResourcesInter
 		select {
 		case <-retry:
 			all = kindsErr != nil
+		case <-again:
+			all = true
 		case <-relist.C:
 			all = true
 		case <-s.reloaded:

@@ -31,9 +31,10 @@ func TestTheClustersResources(t *testing.T) {
 		listed []bool
 		served bool
 	}{
-		{"a CRD installed later is known", []bool{false, true}, true},
-		{"one that a starting API server leaves out is kept", []bool{true, false}, true},
+		{"a CRD installed later is known", []bool{false, false, true}, true},
+		{"one that a starting API server leaves out is kept", []bool{true, true, false}, true},
 		{"each time", []bool{true, false, true, false}, true},
+		{"or found before the first relist", []bool{false, true}, true},
 		{"one that stays away is forgotten", []bool{true, false, false}, false},
 	} {
 		scenario(t, row.name, func(_ *testing.T, s *setup) {
@@ -42,9 +43,10 @@ func TestTheClustersResources(t *testing.T) {
 			s.cluster = in
 			s.prom.SetGauge(`depth{namespace="shop", queue="orders"}`, 40)
 			s.serve(`rules: [{seriesQuery: depth, resources: {template: "<<.Resource>>"}, metricsQuery: "sum by (<<.GroupBy>>) (<<.Series>>{<<.LabelMatchers>>})"}]`)
-			for _, listed := range row.listed[1:] {
+			pauses := []time.Duration{30 * time.Second, 30 * time.Second, time.Minute}
+			for i, listed := range row.listed[1:] {
 				in.queues.Store(listed)
-				pass(time.Minute)
+				pass(pauses[i])
 			}
 			if row.served {
 				s.wantNames("namespaces/depth", "queues.example.com/depth")
