@@ -89,7 +89,6 @@ func (o *serveOptions) run(signalled context.Context) error {
 	}
 	engine := adapter.New(store, options)
 	defer engine.Close()
-	own.Register(legacyregistry.Registerer(), engine, currentVersion().Version)
 
 	if o.debugAddress != "" {
 		page, err := debug.Listen(o.debugAddress, engine)
@@ -99,6 +98,7 @@ func (o *serveOptions) run(signalled context.Context) error {
 		defer page.Close()
 		klog.InfoS("Serving the debug page", "url", "http://"+page.Addr)
 	}
+	own.Register(legacyregistry.Registerer(), engine, currentVersion().Version)
 	klog.InfoS("Starting", "version", currentVersion().Version)
 	return o.server.Run(signalled, engine)
 }
