@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/plumbline/plumbline/adapter/cache"
 	"github.com/plumbline/plumbline/adapter/cluster"
+	"github.com/plumbline/plumbline/adapter/internal/cache"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 )

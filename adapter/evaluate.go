@@ -8,10 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/plumbline/plumbline/adapter/cache"
 	"github.com/plumbline/plumbline/adapter/cluster"
+	"github.com/plumbline/plumbline/adapter/internal/cache"
 	"github.com/plumbline/plumbline/adapter/verdict"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 )
 
@@ -188,7 +189,7 @@ func (e *Engine) liveObjects(ctx context.Context, v *Evaluation) ([]string, *bac
 		exists, err := in.Exists(ctx, v.Described, request.Namespace, request.Name)
 		if err == nil && !exists {
 			err = backends.Errorf(backends.NoData, "correct describedObject in the HPA",
-				"there is no %s named %q", v.Described.Kind, backends.Clip(request.Name, maxEcho))
+				"there is no %s named %q", v.Described.Kind, message.Clip(request.Name, maxEcho))
 		}
 		return []string{request.Name}, backends.AsError(err)
 	}
@@ -199,7 +200,7 @@ func (e *Engine) liveObjects(ctx context.Context, v *Evaluation) ([]string, *bac
 	names, err := in.Objects(ctx, v.Described, request.Namespace, selector)
 	if err == nil && len(names) == 0 {
 		err = backends.Errorf(backends.NoData, "check that the workload has any, and that they carry these labels",
-			"no live %s match the selector %q", v.Described, backends.Clip(selector.String(), maxEcho))
+			"no live %s match the selector %q", v.Described, message.Clip(selector.String(), maxEcho))
 	}
 	return names, backends.AsError(err)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 )
 
@@ -90,7 +91,7 @@ func (e *Engine) resource(ctx context.Context, name string) (cluster.Resource, *
 func (e *Engine) notConfigured(evaluation Evaluation) *backends.Error {
 	request, catalog := evaluation.Request, e.store.Catalog()
 	failure := backends.Errorf(backends.NotConfigured, "add it to the adapter's configuration, or correct the name in the HPA",
-		"there is no %s %q", backends.Clip(kindOfMetric(request.Resource), maxEcho), backends.Clip(request.Metric, maxEcho))
+		"there is no %s %q", message.Clip(kindOfMetric(request.Resource), maxEcho), message.Clip(request.Metric, maxEcho))
 	if request.Namespace != "" {
 		failure.Seen += " for namespace " + request.Namespace
 	}
@@ -116,7 +117,7 @@ func (e *Engine) notConfigured(evaluation Evaluation) *backends.Error {
 		slices.Sort(kinds)
 		failure.Seen += ", only the " + strings.Join(slices.Compact(kinds), " and ") + " of that name"
 		failure.Fix = "change the metric's type in the HPA, or its object in the adapter's configuration"
-	} else if near := backends.Nearest(request.Metric, names, 1); len(near) > 0 {
+	} else if near := message.Nearest(request.Metric, names, 1); len(near) > 0 {
 		failure.Fix = fmt.Sprintf("did you mean %q? If not, add it to the adapter's configuration", near[0])
 	}
 	return failure

@@ -7,9 +7,10 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"github.com/plumbline/plumbline/adapter/cache"
+	"github.com/plumbline/plumbline/adapter/internal/cache"
 	"github.com/plumbline/plumbline/adapter/verdict"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/expiring"
 	"github.com/plumbline/plumbline/config"
 )
 
@@ -43,7 +44,7 @@ type Point struct {
 
 // journal remembers the latest answers to each request.
 type journal struct {
-	pages *cache.Table[*page]
+	pages *expiring.Table[*page]
 }
 
 type page struct {
@@ -54,13 +55,13 @@ type page struct {
 }
 
 func newJournal() *journal {
-	return &journal{pages: cache.NewTable[*page](cache.MaxEntries, nil)}
+	return &journal{pages: expiring.NewTable[*page](cache.MaxEntries, nil)}
 }
 
 // open returns the page for an evaluation that has found its definition, or that there is none.
 // A changed definition starts a new page.
 func (j *journal) open(v Evaluation) *page {
-	key, share := v.Request.key(), cache.Share{Limit: maxUnknown}
+	key, share := v.Request.key(), expiring.Share{Limit: maxUnknown}
 	if len(key) > maxRequestKey {
 		return &page{}
 	}

@@ -13,8 +13,8 @@ import (
 
 // Settings is a backend's block in the configuration.
 type Settings interface {
-	// Validate returns every flaw. It touches no network.
-	Validate() []Flaw
+	// Validate returns every problem. It touches no network.
+	Validate() []Problem
 	// Open never fails and never blocks: whatever cannot be set up, such as credentials, is
 	// reported by each Fetch until it can.
 	Open(Env) Backend
@@ -27,9 +27,17 @@ type Backend interface {
 	// Fetch runs a query resolved from a template of the same package, within the backend's
 	// timeout. It fails, always with an *Error, only if the backend gave no usable reply. An
 	// empty, old or partial reply is a Reading that says so.
-	Fetch(context.Context, Query) (Reading, error)
+	Fetch(context.Context, Query, FetchOptions) (Reading, error)
 	// Close releases idle connections and background work. Fetches under way may finish.
 	Close()
+}
+
+// FetchOptions say when a query is evaluated, and how much is found out about its inputs.
+type FetchOptions struct {
+	// At is zero for the backend's present.
+	At time.Time
+	// Audit asks whether the inputs are complete, besides how old they are. That may take more calls.
+	Audit bool
 }
 
 // Env is what the process lends a backend. The zero value works.
@@ -106,8 +114,8 @@ type Query interface {
 	String() string
 }
 
-// Flaw is a mistake in a block of the configuration.
-type Flaw struct {
+// Problem is a mistake in a block of the configuration.
+type Problem struct {
 	// Path leads from the block to the faulty key, such as {"inputs", "m1", "stat"}. The paths of
 	// a metric's zeroIf start with "zeroIf", although that key stands beside the block.
 	Path []string

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // The placeholders that a selector cannot fill.
@@ -20,7 +22,7 @@ var placeholder = regexp.MustCompile(`<<\s*([A-Za-z0-9][A-Za-z0-9_./-]*)\s*>>`)
 // none, which would otherwise reach the backend as it is and match nothing.
 func Placeholders(text string) ([]string, error) {
 	if rest := placeholder.ReplaceAllString(text, " "); strings.Contains(rest, "<<") {
-		return nil, fmt.Errorf("%q holds a malformed placeholder; write it as <<key>>", Clip(text, 80))
+		return nil, fmt.Errorf("%q holds a malformed placeholder; write it as <<key>>", message.Clip(text, 80))
 	}
 	var keys []string
 	for _, match := range placeholder.FindAllStringSubmatch(text, -1) {
@@ -119,7 +121,7 @@ func (b *Binding) values(key string, several bool) ([]string, error) {
 	failure := Errorf(BadSelector, fix, "the selector has no value for <<%s>>", key)
 	for i, requirement := range b.request.Selector {
 		if requirement.Key != key {
-			if len(Nearest(key, []string{requirement.Key}, 1)) > 0 {
+			if len(message.Nearest(key, []string{requirement.Key}, 1)) > 0 {
 				failure = Errorf(BadSelector, fix, "the selector has no value for <<%s>>, only for %s", key, requirement.Key)
 			}
 			continue

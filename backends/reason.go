@@ -3,10 +3,8 @@ package backends
 import (
 	"errors"
 	"fmt"
-	"strings"
-	"time"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // Reason is the first word of every error. The names are public.
@@ -71,25 +69,25 @@ func Errorf(reason Reason, fix, seen string, args ...any) *Error {
 
 // Error reads "Reason: what was seen; what to do", on one line of at most MaxMessage bytes.
 func (e *Error) Error() string {
-	head, tail := string(e.Reason)+": ", "; "+Clip(e.Fix, maxFix)
-	return head + Clip(e.Seen, MaxMessage-len(head)-len(tail)) + tail
+	head, tail := string(e.Reason)+": ", "; "+message.Clip(e.Fix, maxFix)
+	return head + message.Clip(e.Seen, MaxMessage-len(head)-len(tail)) + tail
 }
 
 // Observe returns a copy that adds a short remark to what was seen. If the message grows too long,
 // the earlier text gives way, not the remark.
 func (e *Error) Observe(remark string) *Error {
 	amended := *e
-	remark = ", and " + Clip(remark, maxRemark)
-	room := MaxMessage - len(string(e.Reason)+": ; "+Clip(e.Fix, maxFix))
-	amended.Seen = Clip(e.Seen, room-len(remark)) + remark
+	remark = ", and " + message.Clip(remark, maxRemark)
+	room := MaxMessage - len(string(e.Reason)+": ; "+message.Clip(e.Fix, maxFix))
+	amended.Seen = message.Clip(e.Seen, room-len(remark)) + remark
 	return &amended
 }
 
 // Advise is to the fix what Observe is to what was seen.
 func (e *Error) Advise(remark string) *Error {
 	amended := *e
-	remark = " (" + Clip(remark, maxRemark) + ")"
-	amended.Fix = Clip(e.Fix, maxFix-len(remark)) + remark
+	remark = " (" + message.Clip(remark, maxRemark) + ")"
+	amended.Fix = message.Clip(e.Fix, maxFix-len(remark)) + remark
 	return &amended
 }
 
@@ -104,30 +102,3 @@ func AsError(err error) *Error {
 	}
 	return &Error{Reason: BackendUnavailable, Seen: err.Error(), Fix: "check the backend and the adapter's log"}
 }
-
-// Clip makes foreign text fit for a message or a terminal: one line of printable characters, in at
-// most limit bytes.
-func Clip(text string, limit int) string {
-	const ellipsis = "..."
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text)
-	text = strings.Join(strings.Fields(text), " ")
-	if len(text) <= limit {
-		return text
-	}
-	end := max(limit-len(ellipsis), 0)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + ellipsis
-}
-
-// Quote makes a user's text fit for a message, and keeps stray spaces visible.
-func Quote(text string) string { return fmt.Sprintf("%.120q", text) }
-
-// Stamp is how a message writes a sample's time.
-func Stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

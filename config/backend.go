@@ -8,7 +8,8 @@ import (
 	"unicode"
 
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/backends/message"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // configured is a backend with what only this package needs of it.
@@ -63,7 +64,7 @@ func (d *BackendDeclaration) unsure() bool {
 func defineBackend(d *BackendDeclaration) *Backend {
 	spec := &d.Spec
 	b := &Backend{Name: spec.Name, Defaults: spec.Defaults, Tenants: spec.Tenants}
-	var flaws []backends.Flaw
+	var flaws []backends.Problem
 	if spec.Name == "" {
 		flaws = append(flaws, flawf("name", "is required"))
 	} else if !isPrintable(spec.Name) {
@@ -93,9 +94,9 @@ func defineBackend(d *BackendDeclaration) *Backend {
 
 // choose finds the backend of a metric, or says why there is none. To a team, a backend that it may
 // not use is one that does not exist.
-func (list backendList) choose(d *Declaration, kind string) (configured, []backends.Flaw) {
-	fail := func(format string, args ...any) (configured, []backends.Flaw) {
-		return configured{}, []backends.Flaw{flawf("backend", format, args...)}
+func (list backendList) choose(d *Declaration, kind string) (configured, []backends.Problem) {
+	fail := func(format string, args ...any) (configured, []backends.Problem) {
+		return configured{}, []backends.Problem{flawf("backend", format, args...)}
 	}
 	name := d.Spec.Backend
 	var others []string
@@ -131,8 +132,8 @@ func (list backendList) choose(d *Declaration, kind string) (configured, []backe
 	case len(others) == 0:
 		return fail("there is no %s backend; add one under backends", kind)
 	}
-	fix := "choose from " + backends.Clip(strings.Join(others, ", "), 200)
-	if near := backends.Nearest(name, others, 1); len(near) > 0 {
+	fix := "choose from " + message.Clip(strings.Join(others, ", "), 200)
+	if near := message.Nearest(name, others, 1); len(near) > 0 {
 		fix = fmt.Sprintf("did you mean %q?", near[0])
 	}
 	if d.Team {
@@ -141,7 +142,7 @@ func (list backendList) choose(d *Declaration, kind string) (configured, []backe
 	return fail("there is no backend named %q; %s", clip(name), fix)
 }
 
-func (b configured) vary(v *Variation) (configured, []backends.Flaw) {
+func (b configured) vary(v *Variation) (configured, []backends.Problem) {
 	varied := *b.Backend
 	varied.Name += "/" + v.Name
 	varied.Settings = v.Apply(b.Settings)
@@ -166,5 +167,5 @@ func clip(word string) string {
 	if len(word) <= longest {
 		return word
 	}
-	return backends.Clip(word, longest)
+	return message.Clip(word, longest)
 }

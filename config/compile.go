@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/backends/message"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 const noAge = "must be above zero, or every sample would be too old"
@@ -15,7 +16,7 @@ const noAge = "must be above zero, or every sample would be too old"
 // compiled is the costly part of a definition. It knows no line, so it outlives edits around it.
 type compiled struct {
 	template backends.Template
-	flaws    []backends.Flaw
+	flaws    []backends.Problem
 }
 
 // definer turns declarations into definitions, and compiles only what it has not seen before.
@@ -47,18 +48,18 @@ func (f *definer) define(d *Declaration, digest string) *Definition {
 
 func (def *Definition) addProblems(problems ...Problem) {
 	for _, problem := range problems {
-		problem.Metric = backends.Clip(def.Name, maxNameBytes)
+		problem.Metric = message.Clip(def.Name, maxNameBytes)
 		def.Problems = append(def.Problems, problem)
 		def.Digest = strictyaml.Digest(def.Digest, problem.Message)
 	}
 }
 
 // applyPolicy sets what does not depend on the query.
-func (def *Definition) applyPolicy(d *Declaration) []backends.Flaw {
+func (def *Definition) applyPolicy(d *Declaration) []backends.Problem {
 	policy := &d.Spec.Policy
 	def.Reduce, def.Max = policy.Reduce, MaxValue
 	def.ZeroOnEmpty, def.ZeroOnNaN = policy.OnEmpty == backends.OnZero, policy.OnNaN == backends.OnZero
-	var flaws []backends.Flaw
+	var flaws []backends.Problem
 	bound := func(key string, given, target *float64) {
 		switch {
 		case given == nil:
@@ -99,7 +100,7 @@ func (def *Definition) applyPolicy(d *Declaration) []backends.Flaw {
 }
 
 // attachQuery sets the backend, the template, and what follows from them.
-func (f *definer) attachQuery(def *Definition, d *Declaration) []backends.Flaw {
+func (f *definer) attachQuery(def *Definition, d *Declaration) []backends.Problem {
 	compiler, flaws := d.compiler()
 	if compiler == nil {
 		return flaws
@@ -129,7 +130,7 @@ func (f *definer) attachQuery(def *Definition, d *Declaration) []backends.Flaw {
 	return flaws
 }
 
-func (d *Declaration) compiler() (*Compiler, []backends.Flaw) {
+func (d *Declaration) compiler() (*Compiler, []backends.Problem) {
 	if d.Compiler != nil {
 		return d.Compiler, nil
 	}
@@ -139,15 +140,15 @@ func (d *Declaration) compiler() (*Compiler, []backends.Flaw) {
 			continue
 		}
 		if compiler != nil {
-			return nil, []backends.Flaw{flawf(k.name, "cannot stand beside %s; make it a metric of its own", compiler.Kind)}
+			return nil, []backends.Problem{flawf(k.name, "cannot stand beside %s; make it a metric of its own", compiler.Kind)}
 		}
-		compiler = &Compiler{Kind: k.name, Compile: func(options backends.Options) (backends.Template, []backends.Flaw) {
+		compiler = &Compiler{Kind: k.name, Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
 			template, flaws := k.compile(&d.Spec, options)
 			return template, under(k.name, flaws)
 		}}
 	}
 	if compiler == nil {
-		return nil, []backends.Flaw{flawf("", "a metric needs a block with its query: %s", kindNames())}
+		return nil, []backends.Problem{flawf("", "a metric needs a block with its query: %s", kindNames())}
 	}
 	return compiler, nil
 }

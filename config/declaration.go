@@ -83,7 +83,7 @@ type Compiler struct {
 	// Digest is any text that changes whenever Compile's result would, for the same Spec and options.
 	Digest string
 	// Compile must honour Options.Tenant, and Spec.ZeroIf. Its flaws' paths start at the metric.
-	Compile func(backends.Options) (backends.Template, []backends.Flaw)
+	Compile func(backends.Options) (backends.Template, []backends.Problem)
 }
 
 // Variation derives a backend from a configured one, whose defaults and tenants it keeps.

@@ -46,7 +46,7 @@ func RootScoped(resource string) bool {
 }
 
 // identify sets who may ask for a metric, and by what name.
-func (def *Definition) identify(d *Declaration) []backends.Flaw {
+func (def *Definition) identify(d *Declaration) []backends.Problem {
 	spec := &d.Spec
 	def.Identity = Identity{Scope: d.Scope, Name: spec.Name}
 	flaws := validateName(spec.Name, spec.Object == nil)
@@ -80,8 +80,8 @@ func (def *Definition) identify(d *Declaration) []backends.Flaw {
 	return flaws
 }
 
-func validateName(name string, external bool) []backends.Flaw {
-	var flaw backends.Flaw
+func validateName(name string, external bool) []backends.Problem {
+	var flaw backends.Problem
 	switch {
 	case name == "":
 		flaw = flawf("name", "is required")
@@ -94,5 +94,5 @@ func validateName(name string, external bool) []backends.Flaw {
 	default:
 		return nil
 	}
-	return []backends.Flaw{flaw}
+	return []backends.Problem{flaw}
 }

@@ -16,7 +16,7 @@ type kind struct {
 	// settings and query return a block, and whether it was given.
 	settings func(*BackendSpec) (backends.Settings, bool)
 	query    func(*MetricSpec) bool
-	compile  func(*MetricSpec, backends.Options) (backends.Template, []backends.Flaw)
+	compile  func(*MetricSpec, backends.Options) (backends.Template, []backends.Problem)
 }
 
 var kinds = []kind{
@@ -32,13 +32,13 @@ var kinds = []kind{
 		enforcedBy: "enforceDimensions",
 		settings:   func(b *BackendSpec) (backends.Settings, bool) { return b.CloudWatch, b.CloudWatch != nil },
 		query:      func(m *MetricSpec) bool { return m.CloudWatch != nil },
-		compile: func(m *MetricSpec, options backends.Options) (backends.Template, []backends.Flaw) {
+		compile: func(m *MetricSpec, options backends.Options) (backends.Template, []backends.Problem) {
 			return cloudwatch.Compile(*m.CloudWatch, m.ZeroIf, options)
 		},
 	},
 }
 
-func compilePrometheus(m *MetricSpec, options backends.Options) (backends.Template, []backends.Flaw) {
+func compilePrometheus(m *MetricSpec, options backends.Options) (backends.Template, []backends.Problem) {
 	if m.ZeroIf == nil {
 		return prometheus.Compile(*m.Prometheus, "", options)
 	}

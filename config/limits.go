@@ -1,6 +1,6 @@
 package config
 
-import "github.com/plumbline/plumbline/config/strictyaml"
+import "github.com/plumbline/plumbline/config/internal/strictyaml"
 
 // The limits, documented in docs/configuration.md and docs/teams.md.
 const (

@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/backends/message"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // Problem is one mistake in the configuration.
@@ -49,7 +50,7 @@ func (p Place) At(path ...string) string {
 	return position(p.Origin, p.Line(path...))
 }
 
-func (p Place) problem(flaw backends.Flaw) Problem {
+func (p Place) problem(flaw backends.Problem) Problem {
 	return Problem{Source: p.At(flaw.Path...), Message: describe(flaw.Path, flaw.Message)}
 }
 
@@ -69,10 +70,10 @@ func position(origin string, line int) string {
 	return origin + ":" + strconv.Itoa(line)
 }
 
-func describe(path []string, message string) string {
-	message = backends.Clip(message, backends.MaxMessage)
+func describe(path []string, text string) string {
+	text = message.Clip(text, backends.MaxMessage)
 	if len(path) == 0 {
-		return message
+		return text
 	}
-	return backends.Clip(strings.Join(path, "."), 120) + ": " + message
+	return message.Clip(strings.Join(path, "."), 120) + ": " + text
 }

@@ -8,7 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/backends/message"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // TeamLabel marks a team's ConfigMap, with the value "true".
@@ -35,7 +36,7 @@ func ReadDocument(origin string, root *yaml.Node, foreign []string) (Content, Un
 		switch {
 		case pair.Key == "apiVersion":
 			if version := strings.TrimSpace(pair.Value.Value); version != APIVersion {
-				return Content{}, problemAt(origin, pair.Line, "apiVersion: this release reads %s, not %q", APIVersion, backends.Clip(version, 60))
+				return Content{}, problemAt(origin, pair.Line, "apiVersion: this release reads %s, not %q", APIVersion, message.Clip(version, 60))
 			}
 		case pair.Key == "backends":
 			nodes, problems := items(origin, pair, MaxBackends)
@@ -124,7 +125,7 @@ func within(path, prefix []string) bool {
 }
 
 // report places flaws, leaving out those that only follow from a value that could not be read.
-func report(place Place, flaws []backends.Flaw, unread [][]string) []Problem {
+func report(place Place, flaws []backends.Problem, unread [][]string) []Problem {
 	var problems []Problem
 	for _, flaw := range flaws {
 		if len(problems) < maxFlaws && !slices.ContainsFunc(unread, func(path []string) bool {
@@ -137,15 +138,15 @@ func report(place Place, flaws []backends.Flaw, unread [][]string) []Problem {
 }
 
 // flawf makes a flaw at a path whose keys are joined by dots.
-func flawf(path, format string, args ...any) backends.Flaw {
-	return backends.Flaw{
+func flawf(path, format string, args ...any) backends.Problem {
+	return backends.Problem{
 		Path:    strings.FieldsFunc(path, func(r rune) bool { return r == '.' }),
 		Message: fmt.Sprintf(format, args...),
 	}
 }
 
 // under moves the flaws of a block below its key. A metric's zeroIf stands beside the block.
-func under(key string, flaws []backends.Flaw) []backends.Flaw {
+func under(key string, flaws []backends.Problem) []backends.Problem {
 	moved := slices.Clone(flaws)
 	for i, flaw := range moved {
 		if !within(flaw.Path, []string{"zeroIf"}) {

@@ -13,7 +13,7 @@ import (
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/cloudwatch"
 	"github.com/plumbline/plumbline/backends/prometheus"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 const openBackend = `backends: [{name: prom, prometheus: {url: "http://prom"}, tenants: {namespaces: ["*"]}}]` + "\n"
@@ -169,7 +169,7 @@ func TestOnlyWhatChangedIsCompiled(t *testing.T) {
 	counted := func(scope, name, query string) Declaration {
 		return Declaration{Spec: MetricSpec{Name: name}, Scope: scope, Compiler: &Compiler{
 			Kind: "prometheus", Digest: query,
-			Compile: func(options backends.Options) (backends.Template, []backends.Flaw) {
+			Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
 				compiled = append(compiled, name)
 				return prometheus.Compile(prometheus.Spec{Query: query}, "", options)
 			},

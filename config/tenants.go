@@ -19,7 +19,7 @@ func (t *Tenants) Admits(namespace string) bool {
 }
 
 // validate refuses a confinement that would not be applied, since the administrator relies on it.
-func (t *Tenants) validate(k kind) []backends.Flaw {
+func (t *Tenants) validate(k kind) []backends.Problem {
 	if t == nil {
 		return nil
 	}
@@ -37,7 +37,7 @@ func (t *Tenants) validate(k kind) []backends.Flaw {
 	for _, pattern := range t.EnforceDimensions {
 		keys, err := backends.Placeholders(pattern.Value)
 		if err != nil || pattern.Value == "" || slices.ContainsFunc(keys, func(key string) bool { return key != backends.NamespaceKey }) {
-			flaws = append(flaws, backends.Flaw{
+			flaws = append(flaws, backends.Problem{
 				Path:    []string{"tenants", "enforceDimensions", pattern.Name},
 				Message: strconv.Quote(clip(pattern.Value)) + " is not a pattern; write text with * and <<namespace>>, and no other placeholder",
 			})
@@ -46,8 +46,8 @@ func (t *Tenants) validate(k kind) []backends.Flaw {
 	return flaws
 }
 
-func validateNamespaces(namespaces []string) []backends.Flaw {
-	var flaws []backends.Flaw
+func validateNamespaces(namespaces []string) []backends.Problem {
+	var flaws []backends.Problem
 	for i, namespace := range namespaces {
 		if namespace != everyNamespace && len(validation.IsDNS1123Label(namespace)) > 0 {
 			flaws = append(flaws, flawf("namespaces."+strconv.Itoa(i),

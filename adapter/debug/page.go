@@ -14,6 +14,7 @@ import (
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 const (
@@ -32,7 +33,7 @@ var (
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 		"number":    func(value *float64) string { return report.Number(*value) },
 		"seconds":   func(age *float64) string { return backends.Duration(time.Duration(*age) * time.Second).String() },
-		"stamp":     backends.Stamp,
+		"stamp":     message.Stamp,
 		"sparkline": sparklineOf,
 		"shown":     func(count int) int { return min(count, maxProblems) },
 	}).Parse(pageText))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 )
 
@@ -210,7 +211,7 @@ func ItemOf(v adapter.Evaluation) Item {
 		item.Series, item.SeriesCount = seriesOf(reading.Series), v.Series
 	}
 	if v.Err != nil {
-		item.Reason, item.Message, item.Fix = v.Err.Reason, v.Err.Error(), backends.Clip(v.Err.Fix, backends.MaxMessage)
+		item.Reason, item.Message, item.Fix = v.Err.Reason, v.Err.Error(), message.Clip(v.Err.Fix, backends.MaxMessage)
 	}
 	if value, served := v.Value(); served {
 		item.Value = &value.Number

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // line is printable spans, shown with a space between them.
@@ -27,7 +27,7 @@ func wrap(limit int, spans ...Span) []line {
 	var lines []line
 	used := 0
 	for _, span := range spans {
-		for word := range strings.FieldsSeq(backends.Clip(span.text, math.MaxInt)) {
+		for word := range strings.FieldsSeq(message.Clip(span.text, math.MaxInt)) {
 			for word != "" {
 				var piece string
 				piece, word = cut(word, limit)

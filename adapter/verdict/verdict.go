@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 )
 
@@ -84,7 +85,7 @@ func (c Case) with(series []backends.Series, object string) ([]Value, *backends.
 	for i, s := range series {
 		subject := "the value"
 		if len(series) > 1 {
-			subject = "the value of " + backends.Clip(s.Labels.String(), maxLabels)
+			subject = "the value of " + message.Clip(s.Labels.String(), maxLabels)
 		}
 		var err *backends.Error
 		if values[i], err = c.one(s, subject, object); err != nil {
@@ -138,7 +139,7 @@ func (c Case) stale(subject string, sample time.Time) *backends.Error {
 		return backends.Errorf(backends.Stale, fix, "%s rests on no sample within maxAge (%s)", subject, maxAge)
 	}
 	return backends.Errorf(backends.Stale, fix, "%s rests on a sample from %s, older than maxAge (%s)",
-		subject, backends.Stamp(sample), maxAge)
+		subject, message.Stamp(sample), maxAge)
 }
 
 // inRange leaves the number out of its message, which would otherwise change with every poll.

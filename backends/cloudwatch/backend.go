@@ -37,7 +37,7 @@ func (s *Settings) Open(env backends.Env) backends.Backend {
 }
 
 // Fetch implements backends.Backend.
-func (b *backend) Fetch(ctx context.Context, resolved backends.Query) (backends.Reading, error) {
+func (b *backend) Fetch(ctx context.Context, resolved backends.Query, _ backends.FetchOptions) (backends.Reading, error) {
 	q, ok := resolved.(*query)
 	if !ok {
 		return backends.Reading{}, backends.Errorf(backends.InvalidConfig, "name a backend of the metric's own kind", "the query is not one for CloudWatch")

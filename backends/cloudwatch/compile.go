@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 const (
@@ -20,8 +21,8 @@ const (
 )
 
 // Compile validates a metric's cloudwatch block and its zeroIf, which is nil if it has none. It
-// returns a template, or else every flaw.
-func Compile(spec Spec, zeroIf *ZeroIf, opts backends.Options) (backends.Template, []backends.Flaw) {
+// returns a template, or else every problem.
+func Compile(spec Spec, zeroIf *ZeroIf, opts backends.Options) (backends.Template, []backends.Problem) {
 	c := &compiler{opts: opts, confinement: confine(opts.Tenant)}
 	root := newPlace()
 	c.checkOwnKeys(root, spec.Metric)
@@ -42,8 +43,8 @@ func Compile(spec Spec, zeroIf *ZeroIf, opts backends.Options) (backends.Templat
 	}
 	c.checkReach(root, &q)
 	c.adviseOnTiming(&q)
-	if len(*root.flaws) > 0 {
-		return nil, *root.flaws
+	if len(*root.problems) > 0 {
+		return nil, *root.problems
 	}
 	t := &template{query: q, traits: c.traits(&q)}
 	if len(t.traits.Placeholders) == 0 {
@@ -69,7 +70,7 @@ func (c *compiler) single(at place, m Metric, zeroIf *ZeroIf) query {
 	s.proof = c.proof(at, m, zeroIf)
 	c.adviseOn(s)
 	if label := c.opts.ObjectLabel; label != "" && m.Dimensions.Get(label) == "" {
-		at.key("dimensions").flaw("object.label is %s, but the metric has no such dimension; add it, or use a SEARCH to read several objects", backends.Quote(label))
+		at.key("dimensions").problem("object.label is %s, but the metric has no such dimension; add it, or use a SEARCH to read several objects", message.Quote(label))
 	}
 	return query{sources: []source{s}, proof: s.proof, period: s.period, region: s.region, account: s.account}
 }
@@ -85,10 +86,10 @@ func (c *compiler) checkOwnKeys(at place, m Metric) {
 		return
 	}
 	if m.Region != "" {
-		at.key("region").flaw("a team cannot set region; remove it, or ask the administrator for a backend there")
+		at.key("region").problem("a team cannot set region; remove it, or ask the administrator for a backend there")
 	}
 	if m.AccountID != "" {
-		at.key("accountId").flaw("a team cannot set accountId; remove it, or ask the administrator for a backend there")
+		at.key("accountId").problem("a team cannot set accountId; remove it, or ask the administrator for a backend there")
 	}
 }
 
@@ -135,24 +136,24 @@ func (c *compiler) proof(at place, parent Metric, zeroIf *ZeroIf) *proof {
 	case strings.EqualFold(strings.TrimSpace(zeroIf.Text), backends.LastWasZero):
 		return &proof{keyword: backends.LastWasZero}
 	}
-	at.flaw("%s is not a proof on CloudWatch%s; write another metric, as {metricName: RequestCount}, or lastWasZero, or always",
-		backends.Quote(zeroIf.Text), didYouMean(zeroIf.Text, []string{backends.Always, backends.LastWasZero}))
+	at.problem("%s is not a proof on CloudWatch%s; write another metric, as {metricName: RequestCount}, or lastWasZero, or always",
+		message.Quote(zeroIf.Text), didYouMean(zeroIf.Text, []string{backends.Always, backends.LastWasZero}))
 	return nil
 }
 
 func (c *compiler) witness(at place, parent, own Metric) *source {
 	c.checkOwnKeys(at, own)
-	scratch := place{path: at.path, flaws: new([]backends.Flaw)}
+	scratch := place{path: at.path, problems: new([]backends.Problem)}
 	witness := c.source(scratch, inherit(own, parent))
-	for _, flaw := range *scratch.flaws {
+	for _, problem := range *scratch.problems {
 		// An inherited mistake has been reported where it was written.
-		if !slices.ContainsFunc(*at.flaws, func(f backends.Flaw) bool { return f.Message == flaw.Message }) {
-			*at.flaws = append(*at.flaws, flaw)
+		if !slices.ContainsFunc(*at.problems, func(f backends.Problem) bool { return f.Message == problem.Message }) {
+			*at.problems = append(*at.problems, problem)
 		}
 	}
 	if witness.name != "" && witness.namespace == parent.Namespace && witness.name == parent.MetricName &&
 		slices.Equal(witness.dimensions, parent.Dimensions.Sorted()) && witness.region == parent.Region && witness.account == parent.AccountID {
-		at.flaw("a metric cannot prove its own absence; name another one, as {metricName: RequestCount}")
+		at.problem("a metric cannot prove its own absence; name another one, as {metricName: RequestCount}")
 	}
 	return &witness
 }
@@ -190,7 +191,7 @@ func (c *compiler) checkReach(at place, q *query) {
 		life = highResolutionLife - 15*time.Minute
 	}
 	if q.maxAge > life || q.delay > life-q.maxAge {
-		at.key("period").flaw("with a period of %s, maxAge and delay may add up to at most %s", backends.Duration(q.period), backends.Duration(life))
+		at.key("period").problem("with a period of %s, maxAge and delay may add up to at most %s", backends.Duration(q.period), backends.Duration(life))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // maxInputs bounds what one fetch of an expression costs.
@@ -16,16 +17,16 @@ const maxInputs = 100
 func (c *compiler) expression(at place, spec Spec, zeroIf *ZeroIf) query {
 	checkBesideExpression(at, spec.Metric)
 	if spec.Expression == "" {
-		at.key("inputs").flaw("inputs needs an expression that uses them")
+		at.key("inputs").problem("inputs needs an expression that uses them")
 		return query{}
 	}
 	if len(spec.Inputs) > maxInputs {
-		at.key("inputs").flaw("an expression takes at most %d inputs, not %d", maxInputs, len(spec.Inputs))
+		at.key("inputs").problem("an expression takes at most %d inputs, not %d", maxInputs, len(spec.Inputs))
 		return query{}
 	}
 	e, err := parseExpression(spec.Expression)
 	if err != nil {
-		at.key("expression").flaw("%v", err)
+		at.key("expression").problem("%v", err)
 		e = &expression{}
 	}
 	ts, ids := lex(e.text), slices.Sorted(maps.Keys(spec.Inputs))
@@ -50,7 +51,7 @@ func (c *compiler) expression(at place, spec Spec, zeroIf *ZeroIf) query {
 	}
 	shared.Delay = new(backends.Duration(q.delay))
 	if q.proof = c.proof(at, inherit(agreed(used), shared), zeroIf); q.proof.is(backends.LastWasZero) {
-		at.key("zeroIf").flaw("lastWasZero is about one metric; give it to each input, with onEmpty: zero, or name a metric here")
+		at.key("zeroIf").problem("lastWasZero is about one metric; give it to each input, with onEmpty: zero, or name a metric here")
 	}
 	return q
 }
@@ -64,7 +65,7 @@ func checkBesideExpression(at place, m Metric) {
 		{"stat", m.Stat != ""}, {"unit", m.Unit != ""},
 	} {
 		if key.given {
-			at.key(key.name).flaw("%s has no meaning beside an expression; move it to an input, or remove it", key.name)
+			at.key(key.name).problem("%s has no meaning beside an expression; move it to an input, or remove it", key.name)
 		}
 	}
 }
@@ -78,7 +79,7 @@ func (c *compiler) sharedKeys(at place, spec Spec, ids []string, ts tokens) Metr
 			checkPeriod(at, period)
 			shared.Period = backends.Duration(period)
 		} else if time.Duration(shared.Period) != period {
-			at.key("expression").flaw("SEARCH asks for a period of %s, but the metric's is %s; make them equal", backends.Duration(period), shared.Period)
+			at.key("expression").problem("SEARCH asks for a period of %s, but the metric's is %s; make them equal", backends.Duration(period), shared.Period)
 		}
 	}
 	for _, id := range ids {
@@ -91,23 +92,23 @@ func (c *compiler) sharedKeys(at place, spec Spec, ids []string, ts tokens) Metr
 // input returns an input's source, and its metric with what it inherits.
 func (c *compiler) input(at place, id string, in Input, shared Metric) (source, Metric) {
 	if !inputID.MatchString(id) {
-		at.flaw("%s is not an id; start with a lower-case letter, and use only letters, digits and _", backends.Quote(id))
+		at.problem("%s is not an id; start with a lower-case letter, and use only letters, digits and _", message.Quote(id))
 	}
 	c.checkOwnKeys(at, in.Metric)
 	m := inherit(in.Metric, shared)
 	if m.Period != shared.Period {
-		at.key("period").flaw("the inputs of an expression share one period, here %s; set it once, beside the expression", shared.Period)
+		at.key("period").problem("the inputs of an expression share one period, here %s; set it once, beside the expression", shared.Period)
 	}
 	if m.Region != shared.Region {
-		at.key("region").flaw("the inputs of an expression share one region, here %s; set it once, beside the expression", backends.Quote(shared.Region))
+		at.key("region").problem("the inputs of an expression share one region, here %s; set it once, beside the expression", message.Quote(shared.Region))
 	}
 	s := c.source(at, m)
 	s.id, s.proof = id, c.proof(at, m, in.ZeroIf)
 	switch {
 	case in.OnEmpty == backends.OnZero && in.ZeroIf == nil:
-		at.key("onEmpty").flaw("onEmpty: zero needs zeroIf, the proof that empty means idle")
+		at.key("onEmpty").problem("onEmpty: zero needs zeroIf, the proof that empty means idle")
 	case in.OnEmpty != backends.OnZero && in.ZeroIf != nil:
-		at.key("zeroIf").flaw("zeroIf does nothing without onEmpty: zero; add that, or remove it")
+		at.key("zeroIf").problem("zeroIf does nothing without onEmpty: zero; add that, or remove it")
 	}
 	return s, m
 }
@@ -140,17 +141,17 @@ func (c *compiler) checkWords(at place, q *query, ts tokens, ids []string) {
 	switch {
 	case len(c.confinement) == 0:
 	case e.selects:
-		at.flaw("%s may select metrics outside this namespace's, so a team cannot use it on this backend; name each metric under inputs", cmp.Or(ts.selector(), "SELECT"))
+		at.problem("%s may select metrics outside this namespace's, so a team cannot use it on this backend; name each metric under inputs", cmp.Or(ts.selector(), "SELECT"))
 	case strings.Contains(e.text, `\`):
 		// CloudWatch might see a string end elsewhere than lex does, and find a SEARCH after it.
-		at.flaw("a team's expression cannot hold a backslash on this backend")
+		at.problem("a team's expression cannot hold a backslash on this backend")
 	}
 	if e.insights {
 		if len(ids) > 0 {
-			at.flaw("a Metrics Insights query takes no inputs; remove them")
+			at.problem("a Metrics Insights query takes no inputs; remove them")
 		}
 		if q.period < time.Minute {
-			at.flaw("Metrics Insights has no periods under a minute; use 60s")
+			at.problem("Metrics Insights has no periods under a minute; use 60s")
 		}
 		return
 	}
@@ -161,19 +162,19 @@ func (c *compiler) checkWords(at place, q *query, ts tokens, ids []string) {
 		}
 		unknown = append(unknown, t.text)
 		if ts.is(i+1, "(") {
-			at.flaw("%s is not a function; CloudWatch writes them in capitals", backends.Quote(t.text))
+			at.problem("%s is not a function; CloudWatch writes them in capitals", message.Quote(t.text))
 		} else {
-			at.flaw("%s is not one of the inputs%s; define it under inputs", backends.Quote(t.text), didYouMean(t.text, ids))
+			at.problem("%s is not one of the inputs%s; define it under inputs", message.Quote(t.text), didYouMean(t.text, ids))
 		}
 	}
 	for i, t := range ts {
 		if t.word() && !slices.Contains(pureWords, t.text) && !ts.is(i+1, "(") {
-			at.flaw("%s is neither a function nor an input%s; an input's id starts with a lower-case letter", backends.Quote(t.text), didYouMean(t.text, ids))
+			at.problem("%s is neither a function nor an input%s; an input's id starts with a lower-case letter", message.Quote(t.text), didYouMean(t.text, ids))
 			return
 		}
 	}
 	if len(unknown) == 0 && len(q.sources) == 0 && !e.selects {
-		at.flaw("the expression reads no metric; use inputs, SEARCH or SELECT")
+		at.problem("the expression reads no metric; use inputs, SEARCH or SELECT")
 	}
 	if e.selects && len(q.sources) > 0 {
 		c.warn("only the inputs are checked for age: if what the expression searches for stops, it counts as 0")
@@ -197,21 +198,21 @@ func (c *compiler) checkObjectLabel(at place, q *query, ts tokens) {
 	switch {
 	case label == "":
 	case strings.ContainsAny(label, `'"\${}`):
-		at.flaw("object.label %s is not the name of a dimension", backends.Quote(label))
+		at.problem("object.label %s is not the name of a dimension", message.Quote(label))
 	case q.expression.insights:
 		if groupBy := ts.index("GROUP", "BY"); groupBy < 0 || !slices.ContainsFunc(ts[groupBy:], names) {
-			at.flaw("object.label is %s, so the query must GROUP BY it", backends.Quote(label))
+			at.problem("object.label is %s, so the query must GROUP BY it", message.Quote(label))
 		}
 	case q.expression.selects:
 		if ts.index("SEARCH", "(") < 0 || slices.ContainsFunc([]string{"SUM", "AVG", "MIN", "MAX", "STDDEV"}, aggregates) {
-			at.flaw("object.label is %s, so the expression must keep a series for each object; use a SEARCH, and reduce in place of SUM, AVG, MIN or MAX", backends.Quote(label))
+			at.problem("object.label is %s, so the expression must keep a series for each object; use a SEARCH, and reduce in place of SUM, AVG, MIN or MAX", message.Quote(label))
 		} else if slices.ContainsFunc(q.expression.targets(), lacks) {
-			at.flaw("object.label is %s, but the schema of the SEARCH has no such dimension; name one that it has", backends.Quote(label))
+			at.problem("object.label is %s, but the schema of the SEARCH has no such dimension; name one that it has", message.Quote(label))
 		}
 	default:
 		for _, s := range q.sources {
 			if value := s.dimensions.Get(label); value == "" || value != q.sources[0].dimensions.Get(label) {
-				at.flaw("object.label is %s, so every input needs that dimension, with the same value", backends.Quote(label))
+				at.problem("object.label is %s, so every input needs that dimension, with the same value", message.Quote(label))
 				return
 			}
 		}

@@ -77,7 +77,7 @@ func TestCompileNamesEachFlaw(t *testing.T) {
 		{name: "PromQL for a proof", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Text: "up == 1"}, path: "zeroIf", mention: "not a proof"},
 		{name: "a metric as its own proof", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Metric: &Metric{Stat: "Sum"}}, path: "zeroIf", mention: "its own absence"},
 		{name: "a witness with a wrong stat", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent", Stat: "total"}}, path: "zeroIf.stat"},
-		{name: "an inherited flaw is told once", spec: stat("total"), zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent"}}, path: "stat"},
+		{name: "an inherited problem is told once", spec: stat("total"), zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent"}}, path: "stat"},
 		{name: "lastWasZero of an expression", spec: over("m1"), zeroIf: &ZeroIf{Text: "lastWasZero"}, path: "zeroIf", mention: "each input"},
 		{name: "an input's zero without proof", spec: Spec{Expression: "m1", Inputs: inputs{"m1": {Metric: depth(), OnEmpty: backends.OnZero}}}, path: "inputs.m1.onEmpty"},
 		{name: "an input's proof without zero", spec: Spec{Expression: "m1", Inputs: inputs{"m1": {Metric: depth(), ZeroIf: &ZeroIf{Text: "always"}}}}, path: "inputs.m1.zeroIf"},
@@ -86,7 +86,7 @@ func TestCompileNamesEachFlaw(t *testing.T) {
 		{name: "an id in capitals", spec: over("m1 + M1"), path: "expression", mention: "lower-case"},
 		{name: "a function in lower case", spec: over("abs(m1)"), path: "expression", mention: "capitals"},
 		{name: "an id that CloudWatch refuses", spec: Spec{Expression: "SUM(METRICS())", Inputs: inputs{"m-1": {Metric: depth()}}}, path: "inputs.m-1"},
-		{name: "a flaw of an input", spec: over("m1", func(m *Metric) { m.Stat = "" }), path: "inputs.m1.stat"},
+		{name: "a problem of an input", spec: over("m1", func(m *Metric) { m.Stat = "" }), path: "inputs.m1.stat"},
 		{name: "inputs without an expression", spec: over(""), path: "inputs"},
 		{name: "a constant", spec: Spec{Expression: "TIME_SERIES(1)"}, path: "expression", mention: "no metric"},
 		{name: "a stat beside an expression", spec: Spec{Expression: searchAll, Metric: Metric{Stat: "Sum"}}, path: "stat"},
@@ -116,25 +116,25 @@ func TestCompileNamesEachFlaw(t *testing.T) {
 		{name: "a team hides a search behind a backslash", spec: over(`SUM(METRICS('\')) + SEARCH(\''))`, ownQueue), opts: team, path: "expression", mention: "backslash"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			template, flaws := Compile(c.spec, c.zeroIf, c.opts)
-			if template != nil || len(flaws) != 1 || strings.Join(flaws[0].Path, ".") != c.path || !strings.Contains(flaws[0].Message, c.mention) {
-				t.Errorf("got %q, want one flaw at %s with %q", flaws, c.path, c.mention)
+			template, problems := Compile(c.spec, c.zeroIf, c.opts)
+			if template != nil || len(problems) != 1 || strings.Join(problems[0].Path, ".") != c.path || !strings.Contains(problems[0].Message, c.mention) {
+				t.Errorf("got %q, want one problem at %s with %q", problems, c.path, c.mention)
 			}
 		})
 	}
 }
 
 func TestCompileReportsAllFlawsAtOnce(t *testing.T) {
-	if _, flaws := Compile(Spec{}, nil, backends.Options{}); len(flaws) != 4 {
-		t.Errorf("got %q, want namespace, metricName, dimensions and stat", flaws)
+	if _, problems := Compile(Spec{}, nil, backends.Options{}); len(problems) != 4 {
+		t.Errorf("got %q, want namespace, metricName, dimensions and stat", problems)
 	}
 }
 
 func compile(tb testing.TB, spec Spec, zeroIf *ZeroIf, opts backends.Options) *template {
 	tb.Helper()
-	compiled, flaws := Compile(spec, zeroIf, opts)
-	if flaws != nil {
-		tb.Fatalf("%q", flaws)
+	compiled, problems := Compile(spec, zeroIf, opts)
+	if problems != nil {
+		tb.Fatalf("%q", problems)
 	}
 	return compiled.(*template)
 }
@@ -226,11 +226,11 @@ func TestSettings(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			paths, said := "", c.settings.Address()
-			for _, flaw := range c.settings.Validate() {
-				paths, said = paths+flaw.Path[0], said+flaw.Message
+			for _, problem := range c.settings.Validate() {
+				paths, said = paths+problem.Path[0], said+problem.Message
 			}
 			if paths != c.flawed || strings.Contains(said, "SECRET") {
-				t.Errorf("flaws at %q, want %q: %s", paths, c.flawed, said)
+				t.Errorf("problems at %q, want %q: %s", paths, c.flawed, said)
 			}
 		})
 	}

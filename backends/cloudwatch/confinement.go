@@ -2,6 +2,7 @@ package cloudwatch
 
 import (
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // confinement is a team's enforceDimensions, with its namespace filled in. Empty allows everything.
@@ -38,9 +39,9 @@ func (c confinement) check(at place, namespace string, dimensions backends.Label
 		value, err := backends.Bind(backends.Request{Namespace: namespace}).Fill(written, nil)
 		switch {
 		case written == "":
-			at.flaw("this backend lets a team read only metrics whose dimension %s matches %s; add that dimension", pattern.Name, backends.Quote(pattern.Value))
+			at.problem("this backend lets a team read only metrics whose dimension %s matches %s; add that dimension", pattern.Name, message.Quote(pattern.Value))
 		case err == nil && !backends.Matches(pattern.Value, value):
-			at.key(pattern.Name).flaw("%s=%s is outside what this namespace may read; it must match %s", pattern.Name, backends.Quote(value), backends.Quote(pattern.Value))
+			at.key(pattern.Name).problem("%s=%s is outside what this namespace may read; it must match %s", pattern.Name, message.Quote(value), message.Quote(pattern.Value))
 		}
 	}
 }

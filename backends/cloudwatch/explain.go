@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // explain finds out why a source is empty, and brings its trail up to date.
@@ -38,7 +39,7 @@ func (f *fetch) explain(ctx context.Context, o *observation) *finding {
 		if why := f.superseded(ctx, o); why != nil {
 			return why
 		}
-		return found(backends.Lapsed, "check its publisher, or raise maxAge if it is only slow", "%s has had no datapoint since %s", m, backends.Stamp(last.time()))
+		return found(backends.Lapsed, "check its publisher, or raise maxAge if it is only slow", "%s has had no datapoint since %s", m, message.Stamp(last.time()))
 	}
 	why, err := f.lookalike(ctx, m, f.query.confinement)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 const maxExpressionLength = 2048
@@ -150,7 +151,7 @@ func (ts tokens) check() error {
 			}
 			open = open[:len(open)-1]
 		case t.text[0] > '~' || t.text == `\` || t.text == "`":
-			return fmt.Errorf("%s at character %d cannot stand outside a quoted string", backends.Quote(t.text), t.at+1)
+			return fmt.Errorf("%s at character %d cannot stand outside a quoted string", message.Quote(t.text), t.at+1)
 		}
 	}
 	if len(open) > 0 {
@@ -240,7 +241,7 @@ func (e *expression) fill(binding *backends.Binding) (*expression, error) {
 		return nil, err
 	case unsafe != "":
 		return nil, backends.Errorf(backends.BadSelector, "use a value without quotes, backslashes or control characters",
-			"%s cannot stand in a CloudWatch expression", backends.Quote(unsafe))
+			"%s cannot stand in a CloudWatch expression", message.Quote(unsafe))
 	}
 	filled := *e
 	filled.text = text

@@ -21,6 +21,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // maxCause is the room that AWS's own words get in a message.
@@ -36,7 +37,7 @@ var (
 )
 
 func trim(text string) string {
-	return strings.TrimRight(backends.Clip(volatile.ReplaceAllString(text, ""), maxCause), ". ")
+	return strings.TrimRight(message.Clip(volatile.ReplaceAllString(text, ""), maxCause), ". ")
 }
 
 // rejection is a call that CloudWatch refused because of what some query in it says.
@@ -51,14 +52,14 @@ func (r *rejection) Error() string { return r.failure.Error() }
 func (r *rejection) Unwrap() error { return r.failure }
 
 // reply returns what is known of a refusal. The code is empty unless AWS itself answered.
-func reply(err error) (status int, code, message string) {
+func reply(err error) (status int, code, text string) {
 	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && response.Response != nil && response.Response.Response != nil {
 		status = response.HTTPStatusCode()
 	}
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok && refusal.ErrorCode() != "UnknownError" {
-		code, message = backends.Clip(refusal.ErrorCode(), 64), refusal.ErrorMessage()
+		code, text = message.Clip(refusal.ErrorCode(), 64), refusal.ErrorMessage()
 	}
-	return status, code, message
+	return status, code, text
 }
 
 func throttled(err error) bool {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 const (
@@ -181,9 +182,9 @@ func (s *survey) unknownName() *finding {
 		return found(backends.OtherName, "correct the letter case, which matters to CloudWatch", "%s does not exist, but the name %s does", m, names[i])
 	}
 	hint := ""
-	if near := backends.Nearest(m.name, names, maxSuggestions); len(near) > 0 {
+	if near := message.Nearest(m.name, names, maxSuggestions); len(near) > 0 {
 		hint = " (similar names: " + strings.Join(near, ", ") + ")"
-	} else if near := backends.Nearest(m.namespace, namespaces, maxSuggestions); len(names) == 0 && len(near) > 0 {
+	} else if near := message.Nearest(m.namespace, namespaces, maxSuggestions); len(names) == 0 && len(near) > 0 {
 		hint = " (similar namespaces: " + strings.Join(near, ", ") + ")"
 	}
 	return found(backends.Absent, fix, "%s has had no datapoint in two weeks, and no metric of that name was found in the namespace%s", m, hint)
@@ -206,7 +207,7 @@ func (s *survey) rank(others []listed) []listed {
 			if slices.ContainsFunc(other.dimensions, func(o backends.Label) bool { return o.Value == d.Value }) {
 				scores[i].common += 2
 			}
-			scores[i].common += len(backends.Nearest(d.Value, []string{other.dimensions.Get(d.Name)}, 1))
+			scores[i].common += len(message.Nearest(d.Value, []string{other.dimensions.Get(d.Name)}, 1))
 		}
 	}
 	slices.SortFunc(scores, func(a, b scored) int {

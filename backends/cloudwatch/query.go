@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // metric is a validated Metric: what one entry of a GetMetricData call reads.
@@ -204,8 +205,8 @@ func (q *query) fill(binding *backends.Binding) (*query, error) {
 			return nil, err
 		}
 		if rule, broken := q.confinement.broken(s.dimensions); broken {
-			return nil, backends.Errorf(backends.BadSelector, "select one that matches "+backends.Quote(rule.Value),
-				"%s=%s is outside what this namespace may read", rule.Name, backends.Quote(s.dimensions.Get(rule.Name)))
+			return nil, backends.Errorf(backends.BadSelector, "select one that matches "+message.Quote(rule.Value),
+				"%s=%s is outside what this namespace may read", rule.Name, message.Quote(s.dimensions.Get(rule.Name)))
 		}
 	}
 	filled.key = filled.makeKey()
@@ -231,7 +232,7 @@ func (m *metric) fill(binding *backends.Binding) error {
 		}
 		if len(value) > maxValueLength || !printable(value) {
 			return backends.Errorf(backends.BadSelector, fmt.Sprintf("use at most %d printable characters", maxValueLength),
-				"%s cannot be the value of dimension %s", backends.Quote(value), d.Name)
+				"%s cannot be the value of dimension %s", message.Quote(value), d.Name)
 		}
 		m.dimensions[i].Value = value
 	}

@@ -118,8 +118,8 @@ func FuzzSelectorKeepsStructure(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text, value string) {
-		template, flaws := Compile(Spec{Expression: text}, nil, backends.Options{})
-		if flaws != nil {
+		template, problems := Compile(Spec{Expression: text}, nil, backends.Options{})
+		if problems != nil {
 			return
 		}
 		plain, err := template.Resolve(selecting("x"))
@@ -156,9 +156,9 @@ func FuzzCompile(f *testing.F) {
 		if confined {
 			opts = team
 		}
-		template, flaws := Compile(spec, nil, opts)
-		if (template == nil) == (flaws == nil) {
-			t.Fatalf("got %v and %q", template, flaws)
+		template, problems := Compile(spec, nil, opts)
+		if (template == nil) == (problems == nil) {
+			t.Fatalf("got %v and %q", template, problems)
 		}
 		if template == nil {
 			return

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // maxInsightsSeries is where Metrics Insights stops, without saying so.
@@ -76,5 +77,5 @@ func (f *fetch) explainSearch(ctx context.Context, results []*result) *finding {
 		}
 	}
 	return found(backends.Absent, "check its namespace, names and values, which are case-sensitive, and the publisher",
-		"%s found no datapoint within maxAge (%s)", backends.Clip(f.query.String(), 300), backends.Duration(f.query.maxAge))
+		"%s found no datapoint within maxAge (%s)", message.Clip(f.query.String(), 300), backends.Duration(f.query.maxAge))
 }

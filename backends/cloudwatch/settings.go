@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 const defaultTimeout = 5 * time.Second
@@ -20,28 +21,28 @@ var (
 
 var _ backends.Settings = (*Settings)(nil)
 
-// Validate implements backends.Settings. A missing region is no flaw, since the environment that
+// Validate implements backends.Settings. A missing region is no problem, since the environment that
 // the adapter runs in may supply it.
-func (s *Settings) Validate() []backends.Flaw {
+func (s *Settings) Validate() []backends.Problem {
 	at := newPlace()
 	checkRegion(at, s.Region)
 	if s.RoleARN != "" && !roleARN.MatchString(s.RoleARN) {
-		at.key("roleArn").flaw("%s is not a role's ARN; write arn:aws:iam::123456789012:role/NAME", backends.Quote(s.RoleARN))
+		at.key("roleArn").problem("%s is not a role's ARN; write arn:aws:iam::123456789012:role/NAME", message.Quote(s.RoleARN))
 	}
 	switch {
 	case s.ExternalID == "":
 	case s.RoleARN == "":
-		at.key("externalId").flaw("externalId is only used to assume a role; add roleArn, or remove it")
+		at.key("externalId").problem("externalId is only used to assume a role; add roleArn, or remove it")
 	case !externalID.MatchString(s.ExternalID) || len(s.ExternalID) > 1224:
-		at.key("externalId").flaw("externalId must be 2 to 1224 letters, digits or characters of _+=,.@:/-")
+		at.key("externalId").problem("externalId must be 2 to 1224 letters, digits or characters of _+=,.@:/-")
 	}
 	if s.Endpoint != "" {
 		u, err := url.Parse(s.Endpoint)
 		if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
-			at.key("endpoint").flaw("endpoint must be an http or https URL without a user or a query, such as https://monitoring.eu-central-1.amazonaws.com")
+			at.key("endpoint").problem("endpoint must be an http or https URL without a user or a query, such as https://monitoring.eu-central-1.amazonaws.com")
 		}
 	}
-	return *at.flaws
+	return *at.problems
 }
 
 // Address implements backends.Settings.

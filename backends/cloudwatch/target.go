@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 var (
@@ -58,7 +59,7 @@ func (f *fetch) explainTarget(ctx context.Context, target metric) *finding {
 	for _, other := range s.known {
 		switch {
 		case other.namespace != target.namespace:
-			if len(backends.Nearest(target.namespace, []string{other.namespace}, 1)) > 0 {
+			if len(message.Nearest(target.namespace, []string{other.namespace}, 1)) > 0 {
 				namespaces = append(namespaces, other.namespace)
 			}
 		case target.dimensions == nil || sameNames(other.dimensions, target.dimensions):

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // CloudWatch's own limits.
@@ -22,24 +23,24 @@ const (
 	maxValueLength = 1024
 )
 
-// place is a key of the configuration, and the list that its flaws go to.
+// place is a key of the configuration, and the list that its problems go to.
 type place struct {
-	path  []string
-	flaws *[]backends.Flaw
+	path     []string
+	problems *[]backends.Problem
 }
 
-func newPlace() place { return place{flaws: new([]backends.Flaw)} }
+func newPlace() place { return place{problems: new([]backends.Problem)} }
 
 func (p place) key(keys ...string) place {
-	return place{path: slices.Concat(p.path, keys), flaws: p.flaws}
+	return place{path: slices.Concat(p.path, keys), problems: p.problems}
 }
 
-func (p place) flaw(format string, args ...any) {
-	*p.flaws = append(*p.flaws, backends.Flaw{Path: p.path, Message: fmt.Sprintf(format, args...)})
+func (p place) problem(format string, args ...any) {
+	*p.problems = append(*p.problems, backends.Problem{Path: p.path, Message: fmt.Sprintf(format, args...)})
 }
 
 func didYouMean(word string, candidates []string) string {
-	if near := backends.Nearest(word, candidates, 1); len(near) > 0 {
+	if near := message.Nearest(word, candidates, 1); len(near) > 0 {
 		return fmt.Sprintf(" (did you mean %s?)", near[0])
 	}
 	return ""
@@ -52,13 +53,13 @@ var (
 
 func checkRegion(at place, region string) {
 	if region != "" && !regionName.MatchString(region) {
-		at.key("region").flaw("%s is not a region; write one such as eu-central-1", backends.Quote(region))
+		at.key("region").problem("%s is not a region; write one such as eu-central-1", message.Quote(region))
 	}
 }
 
 func checkAccount(at place, account string) {
 	if account != "" && !accountID.MatchString(account) {
-		at.key("accountId").flaw("%s is not an account id; write its 12 digits", backends.Quote(account))
+		at.key("accountId").problem("%s is not an account id; write its 12 digits", message.Quote(account))
 	}
 }
 
@@ -66,11 +67,11 @@ func checkAccount(at place, account string) {
 func checkName(at place, what, name string) {
 	switch {
 	case strings.TrimSpace(name) == "":
-		at.flaw("%s is required", what)
+		at.problem("%s is required", what)
 	case strings.Contains(name, "<<"):
-		at.flaw("%s cannot hold a placeholder; they stand only in dimension values and in the quoted strings of an expression", what)
+		at.problem("%s cannot hold a placeholder; they stand only in dimension values and in the quoted strings of an expression", what)
 	case len(name) > maxNameLength || !printable(name):
-		at.flaw("%s must be at most %d printable characters", what, maxNameLength)
+		at.problem("%s must be at most %d printable characters", what, maxNameLength)
 	}
 }
 
@@ -81,9 +82,9 @@ func printable(text string) bool {
 func checkDimensions(at place, dimensions backends.Labels) {
 	switch {
 	case dimensions == nil:
-		at.flaw("dimensions is required; list every dimension that the metric is published with, or write {} if it has none")
+		at.problem("dimensions is required; list every dimension that the metric is published with, or write {} if it has none")
 	case len(dimensions) > maxDimensions:
-		at.flaw("a metric has at most %d dimensions, not %d", maxDimensions, len(dimensions))
+		at.problem("a metric has at most %d dimensions, not %d", maxDimensions, len(dimensions))
 		return
 	}
 	for i, d := range dimensions {
@@ -91,13 +92,13 @@ func checkDimensions(at place, dimensions backends.Labels) {
 		_, err := backends.Placeholders(d.Value)
 		switch {
 		case slices.ContainsFunc(dimensions[:i], func(other backends.Label) bool { return other.Name == d.Name }):
-			at.key(d.Name).flaw("dimension %s is given twice", backends.Quote(d.Name))
+			at.key(d.Name).problem("dimension %s is given twice", message.Quote(d.Name))
 		case err != nil:
-			at.key(d.Name).flaw("%v", err)
+			at.key(d.Name).problem("%v", err)
 		case strings.TrimSpace(d.Value) == "":
-			at.key(d.Name).flaw("dimension %s needs a value", backends.Quote(d.Name))
+			at.key(d.Name).problem("dimension %s needs a value", message.Quote(d.Name))
 		case len(d.Value) > maxValueLength || !printable(d.Value):
-			at.key(d.Name).flaw("the value of dimension %s must be at most %d printable characters", backends.Quote(d.Name), maxValueLength)
+			at.key(d.Name).problem("the value of dimension %s must be at most %d printable characters", message.Quote(d.Name), maxValueLength)
 		}
 	}
 }
@@ -105,7 +106,7 @@ func checkDimensions(at place, dimensions backends.Labels) {
 func checkPeriod(at place, period time.Duration) {
 	highResolution := []time.Duration{time.Second, 5 * time.Second, 10 * time.Second, 20 * time.Second, 30 * time.Second}
 	if !slices.Contains(highResolution, period) && (period <= 0 || period%time.Minute != 0 || period > 24*time.Hour) {
-		at.key("period").flaw("%s is not a period; write whole minutes up to 1d, or 1s, 5s, 10s, 20s or 30s for a high-resolution metric", period)
+		at.key("period").problem("%s is not a period; write whole minutes up to 1d, or 1s, 5s, 10s, 20s or 30s for a high-resolution metric", period)
 	}
 }
 
@@ -124,8 +125,8 @@ func spellUnit(at place, unit string) string {
 	if i := slices.IndexFunc(units, func(u string) bool { return strings.EqualFold(u, unit) }); i >= 0 {
 		return units[i]
 	}
-	at.key("unit").flaw("%s is not a CloudWatch unit%s; write one such as Count, Percent, Seconds, Bytes, Count/Second or None",
-		backends.Quote(unit), didYouMean(unit, units))
+	at.key("unit").problem("%s is not a CloudWatch unit%s; write one such as Count, Percent, Seconds, Bytes, Count/Second or None",
+		message.Quote(unit), didYouMean(unit, units))
 	return ""
 }
 
@@ -152,9 +153,9 @@ func spellStat(at place, stat string) string {
 	}
 	const forms = "write Sum, Average, Minimum, Maximum, SampleCount, IQM, a percentile such as p99, or a range such as TM(10%:90%)"
 	if stat == "" {
-		at.key("stat").flaw("stat is required; %s", forms)
+		at.key("stat").problem("stat is required; %s", forms)
 	} else {
-		at.key("stat").flaw("%s is not a statistic%s; %s", backends.Quote(stat), didYouMean(stat, namedStats), forms)
+		at.key("stat").problem("%s is not a statistic%s; %s", message.Quote(stat), didYouMean(stat, namedStats), forms)
 	}
 	return ""
 }

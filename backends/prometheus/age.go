@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // evidence is what the probes say of one source, for one object or for all.
@@ -174,7 +175,7 @@ func (p *plan) stopped(cause backends.Cause, s *source, last time.Time) *backend
 		Fix:   "check its exporter and the scraping of it, or raise maxAge if samples come less often",
 	}
 	if !last.IsZero() {
-		f.Seen += ", and was last seen at " + backends.Stamp(last)
+		f.Seen += ", and was last seen at " + message.Stamp(last)
 	}
 	if s.ranged() && p.zeroIfExpr == nil && !p.template.always {
 		f.Fix += "; if it is absent while idle, set onEmpty: zero with a zeroIf that proves it"

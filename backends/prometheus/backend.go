@@ -27,7 +27,7 @@ func (s *Settings) Open(env backends.Env) backends.Backend {
 func (b *backend) Close() { b.client.transport.close() }
 
 // Fetch implements backends.Backend.
-func (b *backend) Fetch(ctx context.Context, resolved backends.Query) (backends.Reading, error) {
+func (b *backend) Fetch(ctx context.Context, resolved backends.Query, _ backends.FetchOptions) (backends.Reading, error) {
 	q, ok := resolved.(*query)
 	if !ok {
 		return backends.Reading{}, backends.Errorf(backends.InvalidConfig, "name a backend of the metric's own kind", "the query is not PromQL")
@@ -88,7 +88,7 @@ func (b *backend) evaluate(ctx context.Context, q *query) (*plan, remarks, error
 }
 
 func (b *backend) run(ctx context.Context, p *plan) (remarks, error) {
-	rows, said, err := b.client.query(ctx, p.sent, p.lookback, p.template.fence() != nil)
+	rows, said, err := b.client.query(ctx, instantQuery{promQL: p.sent, lookback: p.lookback, confined: p.template.fence() != nil})
 	if err == nil && !p.take(rows) {
 		if said.gap != "" {
 			return said, backends.Errorf(backends.PartialResult, fixIncomplete, "%s", said.gap)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // censor makes a server's words fit for an HPA's status: short, the same on every poll, and without
@@ -91,5 +91,5 @@ func (c censor) quote(said string, confined bool) string {
 	}
 	said = c.secrets.Replace(said)
 	said = unstableOrSecret.ReplaceAllString(said[:min(len(said), mostRead)], omitted)
-	return backends.Clip(said, mostShown)
+	return message.Clip(said, mostShown)
 }

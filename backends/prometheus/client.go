@@ -191,9 +191,21 @@ func (p *progress) trace() *httptrace.ClientTrace {
 	}
 }
 
-// query evaluates PromQL at the server's present. A lookback of zero leaves the server's own.
-func (c *client) query(ctx context.Context, promQL string, lookback time.Duration, confined bool) ([]row, remarks, error) {
-	params := url.Values{"query": {promQL}}
+// instantQuery is PromQL to evaluate at one time.
+type instantQuery struct {
+	promQL string
+	// at is zero for the server's present, and lookback zero for the server's own.
+	at       time.Time
+	lookback time.Duration
+	// confined is true if the reader may not learn of all the server's series.
+	confined bool
+}
+
+func (c *client) query(ctx context.Context, q instantQuery) ([]row, remarks, error) {
+	params, lookback := url.Values{"query": {q.promQL}}, q.lookback
+	if !q.at.IsZero() {
+		params.Set("time", strconv.FormatFloat(float64(q.at.UnixMilli())/1000, 'f', 3, 64))
+	}
 	if lookback > 0 {
 		params.Set("lookback_delta", inSeconds(lookback))
 	}
@@ -201,7 +213,7 @@ func (c *client) query(ctx context.Context, promQL string, lookback time.Duratio
 		params.Set("step", inSeconds(lookback)) // what VictoriaMetrics calls it
 	}
 	var rows []row
-	said, err := c.do(ctx, apiCall{operation: "query", path: "query", params: params, confined: confined,
+	said, err := c.do(ctx, apiCall{operation: "query", path: "query", params: params, confined: q.confined,
 		decode: func(data json.RawMessage) (err error) {
 			rows, err = decodeVector(data)
 			return err

@@ -18,6 +18,7 @@ import (
 	"syscall"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 const (
@@ -99,7 +100,7 @@ func (c *client) statusFailure(status int, body []byte, confined bool) *backends
 	} else if html {
 		said = "an HTML page"
 		if title := htmlTitle.FindSubmatch(body); title != nil {
-			said += " titled " + backends.Clip(string(title[1]), 1000)
+			said += " titled " + message.Clip(string(title[1]), 1000)
 		}
 	}
 	seen := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", c.address, status, http.StatusText(status)))

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 const (
@@ -188,7 +189,7 @@ func (in *inquiry) unknownLabel(ctx context.Context, metric, required []*labels.
 			has = "no series in this namespace"
 		}
 		if len(names) > 0 {
-			has = backends.Clip(strings.Join(names, ", "), 200)
+			has = message.Clip(strings.Join(names, ", "), 200)
 		}
 		return &backends.Finding{
 			Cause: backends.OtherDimensions,
@@ -210,7 +211,7 @@ func (in *inquiry) unmatchedValue(ctx context.Context, applied, required []*labe
 			break
 		}
 		if !matches(m, values...) {
-			detail := ": no series has " + backends.Clip(m.String(), 100)
+			detail := ": no series has " + message.Clip(m.String(), 100)
 			if m.Type == labels.MatchEqual && !in.plan.holdsNamespace(m) {
 				// A suggestion must fit all the other matchers.
 				others := slices.DeleteFunc(slices.Clone(in.selector.LabelMatchers), func(other *labels.Matcher) bool { return other == m })
@@ -233,12 +234,12 @@ func (in *inquiry) ownFirst(matchers []*labels.Matcher) []*labels.Matcher {
 }
 
 func nearest(word string, candidates []string) string {
-	near := backends.Nearest(word, candidates, suggestions)
+	near := message.Nearest(word, candidates, suggestions)
 	if len(near) == 0 {
 		return ""
 	}
 	for i, candidate := range near {
-		near[i] = strconv.Quote(backends.Clip(candidate, 80))
+		near[i] = strconv.Quote(message.Clip(candidate, 80))
 	}
 	return " (nearest: " + strings.Join(near, ", ") + ")"
 }
@@ -289,7 +290,7 @@ func (in *inquiry) labelNames(ctx context.Context, matchers []*labels.Matcher) (
 }
 
 func (d *diagnoser) ask(ctx context.Context, p *plan, e parser.Expr) ([]row, error) {
-	rows, said, err := d.client.query(ctx, unparen(e).String(), 0, p.template.fence() != nil)
+	rows, said, err := d.client.query(ctx, instantQuery{promQL: unparen(e).String(), confined: p.template.fence() != nil})
 	if err == nil && said.gap != "" {
 		return nil, backends.Errorf(backends.PartialResult, fixIncomplete, "%s", said.gap)
 	}

@@ -7,14 +7,14 @@ import (
 
 	"github.com/prometheus/prometheus/promql/parser"
 
-	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // likelyMistakes returns advice on what is valid, but seldom meant.
 func (t *template) likelyMistakes() []string {
 	var warnings []string
 	warn := func(format string, args ...any) {
-		if w := backends.Clip(fmt.Sprintf(format, args...), 400); !slices.Contains(warnings, w) {
+		if w := message.Clip(fmt.Sprintf(format, args...), 400); !slices.Contains(warnings, w) {
 			warnings = append(warnings, w)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // Arithmetic gives nothing if either side does. That is no zero while the other side is busy, whatever
@@ -147,7 +148,7 @@ func (d *diagnoser) unpaired(ctx context.Context, p *plan, pairings []*parser.Bi
 		}
 		return diagnosis{finding: &backends.Finding{
 			Cause: backends.OtherDimensions,
-			Seen:  "both sides have series, but no two with the same labels, in " + backends.Clip(pairings[int(rows[0].value)].String(), 250),
+			Seen:  "both sides have series, but no two with the same labels, in " + message.Clip(pairings[int(rows[0].value)].String(), 250),
 			Fix:   "aggregate both sides by the same labels, or name the shared ones with on (...)",
 		}}, nil
 	}).finding

@@ -178,8 +178,8 @@ func FuzzCompile(f *testing.F) {
 		if long {
 			opts = backends.Options{Tenant: team, MaxAge: time.Hour}
 		}
-		template, flaws := Compile(Spec{Query: text, Filters: []string{"a"}}, "up == 1", opts)
-		if len(flaws) > 0 {
+		template, problems := Compile(Spec{Query: text, Filters: []string{"a"}}, "up == 1", opts)
+		if len(problems) > 0 {
 			return
 		}
 		q, err := template.Resolve(request(term("a", backends.Equals, "1")))

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 const fixIncomplete = "check the server and the stores behind it, or correct the query if the warning is about that"
@@ -72,7 +73,7 @@ func (p *plan) reading(said remarks) backends.Reading {
 	case p.guard != nil && !p.guard.answered():
 		r.Finding = &backends.Finding{
 			Cause: backends.Unguarded,
-			Seen:  "validIf returned nothing: " + backends.Clip(p.validIfExpr.String(), 250),
+			Seen:  "validIf returned nothing: " + message.Clip(p.validIfExpr.String(), 250),
 			Fix:   "mend what it guards against, or correct validIf",
 		}
 	}
@@ -137,7 +138,7 @@ func (p *plan) prove() *backends.Proof {
 		if p.proof.answered() {
 			what = " rests on no fresh sample"
 		}
-		proof.Seen = cmp.Or(whole.fault, &backends.Finding{Seen: backends.Clip(p.zeroIfExpr.String(), 160) + what}).Seen
+		proof.Seen = cmp.Or(whole.fault, &backends.Finding{Seen: message.Clip(p.zeroIfExpr.String(), 160) + what}).Seen
 	}
 	return proof
 }

@@ -94,6 +94,8 @@ type row struct {
 	labels    backends.Labels
 	value     float64
 	histogram bool
+	// stamp is the time that the server puts on the result, in Unix seconds.
+	stamp float64
 }
 
 // decodeVector counts as it goes, so that a reply of countless tiny series takes little memory.
@@ -142,6 +144,7 @@ func (v *vector) UnmarshalJSON(raw []byte) error {
 				return err
 			}
 		}
+		r.stamp, _ = strconv.ParseFloat(string(item.Value[0]), 64) // A histogram has none here.
 		for name, value := range item.Metric {
 			r.labels = append(r.labels, backends.Label{Name: name, Value: value})
 		}

@@ -9,56 +9,57 @@ import (
 	"github.com/prometheus/common/config"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 var _ backends.Settings = (*Settings)(nil)
 
 // Validate implements backends.Settings. Its messages never quote the URL, which may hold secrets.
-func (s *Settings) Validate() []backends.Flaw {
-	var flaws []backends.Flaw
-	flaw := func(key, format string, args ...any) {
-		flaws = append(flaws, backends.Flaw{Path: []string{key}, Message: fmt.Sprintf(format, args...)})
+func (s *Settings) Validate() []backends.Problem {
+	var problems []backends.Problem
+	problem := func(key, format string, args ...any) {
+		problems = append(problems, backends.Problem{Path: []string{key}, Message: fmt.Sprintf(format, args...)})
 	}
-	base, problem := s.base()
-	if problem != "" {
-		flaw("url", "%s", problem)
+	base, wrong := s.base()
+	if wrong != "" {
+		problem("url", "%s", wrong)
 	}
 	if method := strings.ToUpper(s.Method); method != "" && method != http.MethodGet && method != http.MethodPost {
-		flaw("method", "%q is not a method of the query API; write GET or POST", backends.Clip(s.Method, 40))
+		problem("method", "%q is not a method of the query API; write GET or POST", message.Clip(s.Method, 40))
 	}
 	client := s.httpConfig()
 	if err := client.Validate(); err != nil {
-		flaw("http", "%v", err)
+		problem("http", "%v", err)
 	} else if err := client.TLSConfig.Validate(); err != nil {
-		flaw("http", "tls_config: %v", err)
+		problem("http", "tls_config: %v", err)
 	}
 	authorizes := client.BasicAuth != nil || client.Authorization != nil || client.OAuth2 != nil
 	hasUser := base != nil && base.User != nil
 	if authorizes && hasUser {
-		flaw("url", "the URL has a user, and http has credentials too; keep one of them")
+		problem("url", "the URL has a user, and http has credentials too; keep one of them")
 	}
 	if s.SigV4 != nil {
 		if err := s.SigV4.Validate(); err != nil {
-			flaw("sigv4", "%v", err)
+			problem("sigv4", "%v", err)
 		}
 		if authorizes || hasUser {
-			flaw("sigv4", "sigv4 sets the Authorization header itself; remove the other credentials")
+			problem("sigv4", "sigv4 sets the Authorization header itself; remove the other credentials")
 		}
 	}
-	return flaws
+	return problems
 }
 
 // Address implements backends.Settings.
 func (s *Settings) Address() string {
-	base, problem := s.base()
-	if problem != "" {
+	base, wrong := s.base()
+	if wrong != "" {
 		return "(invalid URL)"
 	}
 	return (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path, RawPath: base.RawPath}).String()
 }
 
 // base parses the URL, or says what is wrong with it.
-func (s *Settings) base() (base *url.URL, problem string) {
+func (s *Settings) base() (base *url.URL, wrong string) {
 	const example = "such as http://prometheus.monitoring:9090"
 	raw := strings.TrimSpace(s.URL)
 	if raw == "" {

@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
-	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // source is a selector, and the way a query uses it.
@@ -56,7 +56,7 @@ func (s *source) window() time.Duration {
 
 func (s *source) String() string { return describe(s.selector) }
 
-func describe(s *parser.VectorSelector) string { return backends.Clip(s.String(), 160) }
+func describe(s *parser.VectorSelector) string { return message.Clip(s.String(), 160) }
 
 // covers reports whether s selects the same metric as narrow, and every series of it that narrow does.
 func (s *source) covers(narrow *source) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 const (
@@ -46,11 +47,11 @@ type hole struct {
 }
 
 // Compile validates a metric's prometheus block. zeroIf is empty, [backends.Always] or a query.
-// The template is nil if there is a flaw.
-func Compile(spec Spec, zeroIf string, opts backends.Options) (backends.Template, []backends.Flaw) {
+// The template is nil if there is a problem.
+func Compile(spec Spec, zeroIf string, opts backends.Options) (backends.Template, []backends.Problem) {
 	c := compiler{template: &template{filters: slices.Clone(spec.Filters), objectLabel: opts.ObjectLabel, tenant: opts.Tenant}}
 	if strings.TrimSpace(spec.Query) == "" {
-		c.flaw("query", "a query is required, such as sum(queue_messages)")
+		c.problem("query", "a query is required, such as sum(queue_messages)")
 	} else {
 		c.value = c.parse("query", spec.Query)
 	}
@@ -60,11 +61,11 @@ func Compile(spec Spec, zeroIf string, opts backends.Options) (backends.Template
 	c.compileZeroIf(strings.TrimSpace(zeroIf))
 	for _, key := range spec.Filters {
 		if key == "" || key == nameLabel || strings.ContainsAny(key, " \t\r\n,=<>") {
-			c.flaw("filters", "%q cannot be the key of a selector; list label names, such as [method, code]", backends.Clip(key, 80))
+			c.problem("filters", "%q cannot be the key of a selector; list label names, such as [method, code]", message.Clip(key, 80))
 		}
 	}
-	if len(c.flaws) > 0 {
-		return nil, c.flaws
+	if len(c.problems) > 0 {
+		return nil, c.problems
 	}
 
 	t := c.template
@@ -135,14 +136,14 @@ func printed(e parser.Expr) string {
 	return e.String()
 }
 
-// compiler gathers a template and its flaws.
+// compiler gathers a template and its problems.
 type compiler struct {
 	*template
-	flaws []backends.Flaw
+	problems []backends.Problem
 }
 
-func (c *compiler) flaw(key, format string, args ...any) {
-	c.flaws = append(c.flaws, backends.Flaw{Path: []string{key}, Message: fmt.Sprintf(format, args...)})
+func (c *compiler) problem(key, format string, args ...any) {
+	c.problems = append(c.problems, backends.Problem{Path: []string{key}, Message: fmt.Sprintf(format, args...)})
 }
 
 func (c *compiler) compileZeroIf(zeroIf string) {
@@ -151,12 +152,12 @@ func (c *compiler) compileZeroIf(zeroIf string) {
 	case strings.EqualFold(zeroIf, backends.Always):
 		c.always = true
 	case strings.EqualFold(zeroIf, backends.LastWasZero):
-		c.flaw("zeroIf", "%s is for CloudWatch; write a query that returns something while the source is alive, such as up{job=\"shop\"} == 1",
+		c.problem("zeroIf", "%s is for CloudWatch; write a query that returns something while the source is alive, such as up{job=\"shop\"} == 1",
 			backends.LastWasZero)
 	default:
 		c.zeroIf = c.parseGuard("zeroIf", zeroIf)
 		if c.zeroIf != nil && !slices.ContainsFunc(selectors(c.zeroIf), func(s *parser.VectorSelector) bool { return !shifted(s) }) {
-			c.flaw("zeroIf", "this query reads no fresh sample, so it proves nothing; select a metric without offset or @, or write %s", backends.Always)
+			c.problem("zeroIf", "this query reads no fresh sample, so it proves nothing; select a metric without offset or @, or write %s", backends.Always)
 		}
 	}
 }
@@ -164,7 +165,7 @@ func (c *compiler) compileZeroIf(zeroIf string) {
 func (c *compiler) parseGuard(key, source string) parser.Expr {
 	e := c.parse(key, source)
 	if e != nil && e.Type() != parser.ValueTypeVector {
-		c.flaw(key, "this query gives a %s; write one that gives an instant vector, empty when the check fails, such as up{job=\"shop\"} == 1",
+		c.problem(key, "this query gives a %s; write one that gives an instant vector, empty when the check fails, such as up{job=\"shop\"} == 1",
 			parser.DocumentedType(e.Type()))
 		return nil
 	}
@@ -176,16 +177,16 @@ const placeholderRule = `a placeholder may stand only inside a matcher's quoted 
 // parse returns nil if the text is no PromQL.
 func (c *compiler) parse(key, source string) parser.Expr {
 	if len(source) > maxQueryBytes {
-		c.flaw(key, "the query takes %d bytes, and the limit is %d; move part of it into a recording rule", len(source), maxQueryBytes)
+		c.problem(key, "the query takes %d bytes, and the limit is %d; move part of it into a recording rule", len(source), maxQueryBytes)
 		return nil
 	}
 	e, err := promQL.ParseExpr(source)
 	if err != nil {
-		c.flaw(key, "%s", explainParseError(source, err))
+		c.problem(key, "%s", explainParseError(source, err))
 		return nil
 	}
 	if n := len(selectors(e)); n > maxSelectors {
-		c.flaw(key, "the query has %d selectors, and the limit is %d; move part of it into a recording rule", n, maxSelectors)
+		c.problem(key, "the query has %d selectors, and the limit is %d; move part of it into a recording rule", n, maxSelectors)
 		return nil
 	}
 	inspect(e, func(node parser.Node, _ []parser.Node) {
@@ -206,7 +207,7 @@ func (c *compiler) parse(key, source string) parser.Expr {
 			c.requireFixed(key, n.Range, n.RangeExpr)
 		case *parser.Call:
 			if n.Func.Name == "info" && c.fence() != nil {
-				c.flaw(key, "info() picks its own series, which cannot be confined to a namespace; join with group_left instead")
+				c.problem(key, "info() picks its own series, which cannot be confined to a namespace; join with group_left instead")
 			}
 		}
 	})
@@ -214,7 +215,7 @@ func (c *compiler) parse(key, source string) parser.Expr {
 }
 
 func explainParseError(source string, err error) string {
-	message := backends.Clip(err.Error(), 300)
+	message := message.Clip(err.Error(), 300)
 	if all, ok := errors.AsType[parser.ParseErrors](err); ok && len(all) > 0 {
 		at := min(max(int(all[0].PositionRange.Start), 0), len(source))
 		if strings.Contains(source[max(at-1, 0):min(at+3, len(source))], "<<") {
@@ -227,14 +228,14 @@ func explainParseError(source string, err error) string {
 func (c *compiler) refusePlaceholders(key string, texts ...string) {
 	for _, t := range texts {
 		if keys, _ := backends.Placeholders(t); len(keys) > 0 {
-			c.flaw(key, "<<%s>> is in %q, but %s", keys[0], backends.Clip(t, 80), placeholderRule)
+			c.problem(key, "<<%s>> is in %q, but %s", keys[0], message.Clip(t, 80), placeholderRule)
 		}
 	}
 }
 
 func (c *compiler) requireFixed(key string, literal time.Duration, e *parser.DurationExpr) {
 	if length(literal, e) < time.Millisecond {
-		c.flaw(key, "a range must be a fixed length of at least 1ms, such as [2m]")
+		c.problem(key, "a range must be a fixed length of at least 1ms, such as [2m]")
 	}
 }
 
@@ -247,11 +248,11 @@ func (c *compiler) adopt(key string, s *parser.VectorSelector) {
 		keys, err := backends.Placeholders(m.Value)
 		switch {
 		case err != nil:
-			c.flaw(key, "%v", err)
+			c.problem(key, "%v", err)
 		case len(keys) == 0:
 		case isRegexp(m) && !placeholdersStandAlone(m.Value, keys):
-			c.flaw(key, "in %s a placeholder is inside brackets or an escape, where its value would change the expression; move it out",
-				backends.Clip(m.String(), 120))
+			c.problem(key, "in %s a placeholder is inside brackets or an escape, where its value would change the expression; move it out",
+				message.Clip(m.String(), 120))
 		default:
 			c.holes = append(c.holes, hole{matcher: m, keys: keys, guard: key != "query"})
 		}

@@ -14,14 +14,14 @@ var team = &backends.Tenant{Namespace: "shop", Label: "namespace"}
 
 func mustCompile(tb testing.TB, spec Spec, zeroIf string, opts backends.Options) backends.Template {
 	tb.Helper()
-	template, flaws := Compile(spec, zeroIf, opts)
-	if len(flaws) > 0 {
-		tb.Fatalf("compiling %q: %v", spec.Query, flaws)
+	template, problems := Compile(spec, zeroIf, opts)
+	if len(problems) > 0 {
+		tb.Fatalf("compiling %q: %v", spec.Query, problems)
 	}
 	return template
 }
 
-func TestFlaws(t *testing.T) {
+func TestProblems(t *testing.T) {
 	tests := []struct {
 		name   string
 		spec   Spec
@@ -48,14 +48,14 @@ func TestFlaws(t *testing.T) {
 		{name: "a validIf that cannot be empty", spec: Spec{Query: "x", ValidIf: "scalar(up)"}, want: "[validIf] this query gives a scalar"},
 		{name: "lastWasZero", spec: Spec{Query: "x"}, zeroIf: backends.LastWasZero, want: "[zeroIf] lastWasZero is for CloudWatch"},
 		{name: "a zeroIf without samples", spec: Spec{Query: "x"}, zeroIf: "vector(1)", want: "[zeroIf] this query reads no fresh sample"},
-		{name: "all flaws at once", spec: Spec{Query: "sum(", ValidIf: "sum("}, zeroIf: "sum(", want: "[zeroIf]"},
+		{name: "all problems at once", spec: Spec{Query: "sum(", ValidIf: "sum("}, zeroIf: "sum(", want: "[zeroIf]"},
 		{name: "info() in a team's query", spec: Spec{Query: "info(x)"}, tenant: team, want: "[query] info() picks its own series"},
 		{name: "info() in a team's guard", spec: Spec{Query: "x", ValidIf: "info(x)"}, tenant: team, want: "[validIf] info()"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			template, flaws := Compile(tt.spec, tt.zeroIf, backends.Options{Tenant: tt.tenant})
-			if got := fmt.Sprint(flaws); template != nil || !strings.Contains(got, tt.want) {
+			template, problems := Compile(tt.spec, tt.zeroIf, backends.Options{Tenant: tt.tenant})
+			if got := fmt.Sprint(problems); template != nil || !strings.Contains(got, tt.want) {
 				t.Errorf("got %s, want %s", got, tt.want)
 			}
 		})

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/plumbline/plumbline/adapter"
-	"github.com/plumbline/plumbline/adapter/check"
 	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/tools/check"
 	"github.com/plumbline/plumbline/config"
 )
 

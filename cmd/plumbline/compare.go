@@ -13,10 +13,10 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/cluster"
-	"github.com/plumbline/plumbline/adapter/compare"
-	"github.com/plumbline/plumbline/adapter/hpaclient"
 	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/server"
+	"github.com/plumbline/plumbline/adapter/tools/compare"
+	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 	"github.com/plumbline/plumbline/config"
 )
 

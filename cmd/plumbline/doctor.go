@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plumbline/plumbline/adapter/doctor"
-	"github.com/plumbline/plumbline/adapter/hpaclient"
 	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/tools/doctor"
+	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
 type doctorOptions struct {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/annotations"
-	"github.com/plumbline/plumbline/config/externalmetrics"
+	"github.com/plumbline/plumbline/config/compat/cloudwatchadapter"
+	"github.com/plumbline/plumbline/config/compat/kubemetricsadapter"
 )
 
 // imports are the flags of the sources that read other adapters' objects from a cluster.
@@ -24,7 +24,7 @@ type imports struct {
 	allowedRoles         []string
 
 	watchAnnotations bool
-	annotations      annotations.Options
+	annotations      kubemetricsadapter.Options
 }
 
 // retiredFlag is one of kube-metrics-adapter's that has no counterpart.
@@ -88,7 +88,7 @@ func (i *imports) addFlags(flags *pflag.FlagSet) {
 }
 
 // addServerFlags adds kube-metrics-adapter's flags for Prometheus.
-func addServerFlags(flags *pflag.FlagSet, s *annotations.Servers) {
+func addServerFlags(flags *pflag.FlagSet, s *kubemetricsadapter.Servers) {
 	flags.StringVar(&s.URL, "prometheus-server", "", "URL of the Prometheus that answers the queries in HPA annotations.")
 	flags.StringVar(&s.TokenFile, "prometheus-server-token-file", "", "File with the bearer token for --prometheus-server.")
 	flags.StringToStringVar(&s.Additional, "additional-prometheus-server", nil, "Another server that an HPA's annotation may choose, as ALIAS=URL.")
@@ -145,11 +145,11 @@ func (i *imports) follow(ctx context.Context, kube *rest.Config, store *config.S
 	if err != nil {
 		return fmt.Errorf("creating the Kubernetes client: %w", err)
 	}
-	return annotations.Start(ctx, store, client, i.annotations)
+	return kubemetricsadapter.Start(ctx, store, client, i.annotations)
 }
 
 func (i *imports) followExternalMetrics(ctx context.Context, kube *rest.Config, store *config.Store) error {
-	roles, err := externalmetrics.ParseRoles(i.allowedRoles)
+	roles, err := cloudwatchadapter.ParseRoles(i.allowedRoles)
 	if err != nil {
 		return fmt.Errorf("--externalmetrics-allowed-roles: %w", err)
 	}
@@ -160,6 +160,6 @@ func (i *imports) followExternalMetrics(ctx context.Context, kube *rest.Config, 
 	if err != nil {
 		return fmt.Errorf("creating the Kubernetes client: %w", err)
 	}
-	externalmetrics.Start(ctx, store, client, roles)
+	cloudwatchadapter.Start(ctx, store, client, roles)
 	return nil
 }

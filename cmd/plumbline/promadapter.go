@@ -10,19 +10,19 @@ import (
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
 	"github.com/plumbline/plumbline/config/file"
-	"github.com/plumbline/plumbline/config/promadapter"
 )
 
 // rules are prometheus-adapter's flags, and the source of its rules.
 type rules struct {
-	promadapter.Flags
-	source *promadapter.Source
+	prometheusadapter.Flags
+	source *prometheusadapter.Source
 }
 
 func (r *rules) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.URL, "prometheus-url", "",
-		fmt.Sprintf("Prometheus for prometheus-adapter's rules. It is also the backend %q.", promadapter.BackendName))
+		fmt.Sprintf("Prometheus for prometheus-adapter's rules. It is also the backend %q.", prometheusadapter.BackendName))
 	flags.StringVar(&r.Verb, "prometheus-verb", "GET", "HTTP method for --prometheus-url: GET or POST.")
 	flags.StringArrayVar(&r.Headers, "prometheus-header", nil, "Header for --prometheus-url, as Name=value. May be repeated.")
 	flags.StringVar(&r.TokenFile, "prometheus-token-file", "", "File with a bearer token for --prometheus-url.")
@@ -31,13 +31,13 @@ func (r *rules) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.ClientKeyFile, "prometheus-client-tls-key-file", "", "Key of that certificate.")
 	flags.BoolVar(&r.AuthInCluster, "prometheus-auth-incluster", false, "Reach --prometheus-url with the pod's service account token and CA.")
 	flags.StringVar(&r.AuthConfig, "prometheus-auth-config", "", "Kubeconfig whose credentials and TLS settings reach --prometheus-url.")
-	flags.DurationVar(&r.RelistInterval, "metrics-relist-interval", promadapter.DefaultRelistInterval, "How often the rules' metric names are discovered.")
+	flags.DurationVar(&r.RelistInterval, "metrics-relist-interval", prometheusadapter.DefaultRelistInterval, "How often the rules' metric names are discovered.")
 	flags.DurationVar(&r.MaxAge, "metrics-max-age", 0, "How far back that discovery looks: the relist interval unless set. For the age of values, see maxAge.")
 }
 
 // open puts the flags' backend in the store, and returns what makes a file's rules valid.
 func (r *rules) open(store *config.Store) (option file.Option, err error) {
-	if r.source, err = promadapter.New(store, r.Flags, backends.Env{}); err != nil {
+	if r.source, err = prometheusadapter.New(store, r.Flags, backends.Env{}); err != nil {
 		return nil, err
 	}
 	return r.source.Claim(), nil

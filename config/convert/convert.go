@@ -8,11 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/annotations"
-	"github.com/plumbline/plumbline/config/externalmetrics"
-	"github.com/plumbline/plumbline/config/keda"
-	"github.com/plumbline/plumbline/config/promadapter"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/compat/cloudwatchadapter"
+	"github.com/plumbline/plumbline/config/compat/keda"
+	"github.com/plumbline/plumbline/config/compat/kubemetricsadapter"
+	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // Limits bound one input. They leave room for every HPA of a large cluster.
@@ -31,9 +31,9 @@ type Options struct {
 	// SecretsDir is where the adapter will find Secrets.
 	SecretsDir string
 	// Servers are those that kube-metrics-adapter was started with.
-	Servers annotations.Servers
+	Servers kubemetricsadapter.Servers
 	// Rules are the flags of prometheus-adapter, and whether to ask its Prometheus for names.
-	Rules promadapter.ConvertOptions
+	Rules prometheusadapter.ConvertOptions
 	// CustomAPI makes the HPAs of ScaledObjects ask through the custom metrics API, which Plumbline
 	// can serve while KEDA owns the external one.
 	CustomAPI bool
@@ -92,7 +92,7 @@ type objectName struct {
 // The kinds that are converted.
 var (
 	configMapKind      = schema.GroupKind{Kind: "ConfigMap"}
-	externalMetricKind = schema.GroupKind{Group: externalmetrics.Group, Kind: externalmetrics.Kind}
+	externalMetricKind = schema.GroupKind{Group: cloudwatchadapter.Group, Kind: cloudwatchadapter.Kind}
 	scaledObjectKind   = schema.GroupKind{Group: keda.Group, Kind: "ScaledObject"}
 	hpaKind            = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
 	"github.com/plumbline/plumbline/config/file"
-	"github.com/plumbline/plumbline/config/promadapter"
 )
 
 // conversion is what the command would print. Each line of remarks starts with "lost: " or "note: ".
@@ -230,7 +230,7 @@ kubectl.kubernetes.io/last-applied-configuration: hunter2, other-tool/original: 
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			got := run(t, test.input, Options{Rules: promadapter.ConvertOptions{Flags: promadapter.Flags{URL: "http://prom", Headers: test.headers}}})
+			got := run(t, test.input, Options{Rules: prometheusadapter.ConvertOptions{Flags: prometheusadapter.Flags{URL: "http://prom", Headers: test.headers}}})
 			if all := got.config + got.hpas + got.remarks; strings.Contains(all, "hunter2") || !strings.Contains(got.remarks, "lost: ") {
 				t.Errorf("want a loss and no secret; got\n%s", all)
 			}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // unknownServer stands in for an address that the input does not have. It never resolves.

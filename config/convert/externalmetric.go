@@ -5,12 +5,12 @@ import (
 
 	"github.com/plumbline/plumbline/backends/cloudwatch"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/externalmetrics"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/compat/cloudwatchadapter"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 func (c *converter) externalMetric(it *item) {
-	read := externalmetrics.Read(strictyaml.Find(it.root, "spec"))
+	read := cloudwatchadapter.Read(strictyaml.Find(it.root, "spec"))
 	for _, flaw := range read.Flaws {
 		it.lose("%s: %s", strings.Join(flaw.Path, "."), flaw.Message)
 	}

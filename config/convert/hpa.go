@@ -14,9 +14,9 @@ import (
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/annotations"
-	"github.com/plumbline/plumbline/config/keda"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/compat/keda"
+	"github.com/plumbline/plumbline/config/compat/kubemetricsadapter"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // hpa moves the queries in an HPA's annotations into the document, and rewrites the HPA to ask for
@@ -35,7 +35,7 @@ func (c *converter) hpa(it *item) {
 		}
 		return
 	}
-	read := annotations.Read(hpa)
+	read := kubemetricsadapter.Read(hpa)
 	whole := true
 	for _, q := range read.Queries {
 		whole = c.annotated(it, hpa, q) && whole
@@ -51,7 +51,7 @@ func (c *converter) hpa(it *item) {
 	default:
 		// Tools keep copies of the whole object in annotations, and a server's URL may hold a password.
 		maps.DeleteFunc(hpa.Annotations, func(key, value string) bool {
-			return strings.HasPrefix(key, annotations.Prefix) || strings.Contains(value, annotations.Prefix) || key == corev1.LastAppliedConfigAnnotation
+			return strings.HasPrefix(key, kubemetricsadapter.Prefix) || strings.Contains(value, kubemetricsadapter.Prefix) || key == corev1.LastAppliedConfigAnnotation
 		})
 		c.addHPA(it, hpa)
 	}
@@ -97,7 +97,7 @@ func texts(nodes map[string]*yaml.Node) map[string]string {
 	return values
 }
 
-func (c *converter) annotated(it *item, hpa *autoscalingv2.HorizontalPodAutoscaler, q annotations.Query) bool {
+func (c *converter) annotated(it *item, hpa *autoscalingv2.HorizontalPodAutoscaler, q kubemetricsadapter.Query) bool {
 	part := fmt.Sprintf("metrics[%d]: ", q.Index)
 	if q.Flaw != "" {
 		it.lose("%s%s", part, q.Flaw)
@@ -134,9 +134,9 @@ func (c *converter) annotated(it *item, hpa *autoscalingv2.HorizontalPodAutoscal
 }
 
 // server returns the backend of a query, or false for an alias that the flags do not have.
-func (c *converter) server(it *item, q annotations.Query) (config.BackendSpec, bool) {
+func (c *converter) server(it *item, q kubemetricsadapter.Query) (config.BackendSpec, bool) {
 	for _, known := range c.servers {
-		if q.Server == "" && known.Spec.Name == cmp.Or(q.Alias, annotations.DefaultServer) || annotations.SameServer(q.Server, known.Spec.Prometheus.URL) {
+		if q.Server == "" && known.Spec.Name == cmp.Or(q.Alias, kubemetricsadapter.DefaultServer) || kubemetricsadapter.SameServer(q.Server, known.Spec.Prometheus.URL) {
 			return config.BackendSpec{Prometheus: known.Spec.Prometheus}, true
 		}
 	}

@@ -11,8 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // item is one document, or one object of a list.
@@ -39,7 +40,7 @@ func (it *item) remark(lost bool, format string, args ...any) {
 // report makes remarks that have their own places.
 func (it *item) report(lost bool, problems []config.Problem) {
 	for _, problem := range problems {
-		remark := Remark{backends.Clip(problem.Source, 400), backends.Clip(problem.Message, backends.MaxMessage), lost}
+		remark := Remark{message.Clip(problem.Source, 400), message.Clip(problem.Message, backends.MaxMessage), lost}
 		if !slices.Contains(it.remarks, remark) {
 			it.remarks = append(it.remarks, remark)
 		}

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // manifest is an HPA as people write it: without a status, or what the API server adds.

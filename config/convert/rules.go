@@ -12,8 +12,8 @@ import (
 
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/promadapter"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // rules converts a bare document or a ConfigMap, which may be prometheus-adapter's.
@@ -64,7 +64,7 @@ func embedded(it *item) (documents []*yaml.Node) {
 func (c *converter) convertRules(ctx context.Context, it *item) {
 	options := c.Rules
 	options.SelectorKeys = func(metric string) []string { return c.selectorKeys[strings.ToLower(metric)] }
-	converted, err := promadapter.Convert(ctx, it.input.Name, it.input.Data, options)
+	converted, err := prometheusadapter.Convert(ctx, it.input.Name, it.input.Data, options)
 	if problems, ok := errors.AsType[config.Unreadable](err); ok {
 		it.report(true, problems)
 		return
@@ -79,7 +79,7 @@ func (c *converter) convertRules(ctx context.Context, it *item) {
 		it.note("the address of Prometheus is not in the rules; give --prometheus-url, or replace %s in the output", unknownServer)
 	}
 	for _, metric := range converted.Metrics {
-		if metric.Backend == "" || metric.Backend == promadapter.BackendName {
+		if metric.Backend == "" || metric.Backend == prometheusadapter.BackendName {
 			c.add(it, "metric "+metric.Name+": ", backend, metric)
 		} else {
 			it.lose("metric %s: its rule names the backend %q, which is not in the output; keep the rule", metric.Name, metric.Backend)

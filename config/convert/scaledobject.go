@@ -3,7 +3,7 @@ package convert
 import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
-	"github.com/plumbline/plumbline/config/keda"
+	"github.com/plumbline/plumbline/config/compat/keda"
 )
 
 func (c *converter) scaledObject(it *item) {

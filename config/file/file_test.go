@@ -17,7 +17,7 @@ import (
 
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 func withMetrics(names ...string) string {

@@ -9,9 +9,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // reader gathers the configuration from every document of a file, bare or in a ConfigMap manifest.
@@ -143,7 +143,7 @@ func (r *reader) configMap(file string, manifest *yaml.Node) {
 // moved down to where it stands. In any other style they are not, so the origin names the key.
 func embedded(file string, entry strictyaml.Pair) (origin string, text []byte) {
 	if entry.Value.Style&yaml.LiteralStyle == 0 {
-		return file + "[" + backends.Clip(entry.Key, 253) + "]", []byte(entry.Value.Value)
+		return file + "[" + message.Clip(entry.Key, 253) + "]", []byte(entry.Value.Value)
 	}
 	return file, []byte(strings.Repeat("\n", entry.Value.Line) + entry.Value.Value)
 }

@@ -14,8 +14,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 const (
@@ -47,22 +48,22 @@ func (s *Source) report(logger klog.Logger, events *reporter) {
 // summarize lists as many problems as an Event holds.
 func summarize(problems []config.Problem) string {
 	const room = maxEventBytes - len(" | and 1000000 more")
-	var message strings.Builder
+	var summary strings.Builder
 	for i, problem := range problems {
 		text := problem.String()
 		if problem.Metric != "" {
-			text = fmt.Sprintf("%s: metric %q: %s", problem.Source, backends.Clip(problem.Metric, 80), problem.Message)
+			text = fmt.Sprintf("%s: metric %q: %s", problem.Source, message.Clip(problem.Metric, 80), problem.Message)
 		}
 		if i > 0 {
-			message.WriteString(" | ")
-			if message.Len()+len(text) > room {
-				fmt.Fprintf(&message, "and %d more", len(problems)-i)
+			summary.WriteString(" | ")
+			if summary.Len()+len(text) > room {
+				fmt.Fprintf(&summary, "and %d more", len(problems)-i)
 				break
 			}
 		}
-		message.WriteString(backends.Clip(text, room))
+		summary.WriteString(message.Clip(text, room))
 	}
-	return message.String()
+	return summary.String()
 }
 
 type warning struct {

@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/plumbline/plumbline/adapter/doctor"
+	"github.com/plumbline/plumbline/adapter/tools/doctor"
 	"github.com/plumbline/plumbline/test/testbed"
 )
 

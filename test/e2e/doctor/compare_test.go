@@ -15,7 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/plumbline/plumbline/adapter/compare"
+	"github.com/plumbline/plumbline/adapter/tools/compare"
 	"github.com/plumbline/plumbline/test/cwsim"
 	"github.com/plumbline/plumbline/test/testbed"
 )

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/plumbline/plumbline/adapter/doctor"
+	"github.com/plumbline/plumbline/adapter/tools/doctor"
 	"github.com/plumbline/plumbline/test/testbed"
 )
 

@@ -26,7 +26,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/plumbline/plumbline/adapter/doctor"
+	"github.com/plumbline/plumbline/adapter/tools/doctor"
 	"github.com/plumbline/plumbline/test/testbed"
 )
 

@@ -25,7 +25,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
-	"github.com/plumbline/plumbline/config/externalmetrics"
+	"github.com/plumbline/plumbline/config/compat/cloudwatchadapter"
 	"github.com/plumbline/plumbline/test/cwsim"
 	"github.com/plumbline/plumbline/test/testbed"
 )
@@ -130,7 +130,7 @@ func TestExternalMetrics(t *testing.T) {
 	startAdapter(t, testbed.AdapterOptions{
 		Flags: []string{"/adapter", "--cert-dir=" + t.TempDir(), "--logtostderr=true", "--v=2", "--watch-externalmetrics"},
 		Env:   env,
-		Rules: []rbacv1.PolicyRule{{APIGroups: []string{externalmetrics.Group}, Resources: []string{"externalmetrics"}, Verbs: []string{"list", "watch"}}},
+		Rules: []rbacv1.PolicyRule{{APIGroups: []string{cloudwatchadapter.Group}, Resources: []string{"externalmetrics"}, Verbs: []string{"list", "watch"}}},
 	})
 	right := deploy(t, newHPA("aws", "right", testbed.ExternalMetric("memory", "app=shop", testbed.AverageValue("20")), nil))
 	wrong := deploy(t, newHPA("aws", "wrong", testbed.ExternalMetric("memory-as-count", "", testbed.AverageValue("20")), nil))
@@ -139,8 +139,8 @@ func TestExternalMetrics(t *testing.T) {
 	must(t, wrong.Scale(ctx, 3))
 
 	create(t, schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}, externalMetricCRD)
-	create(t, externalmetrics.Resource, fmt.Sprintf(memoryMetric, "memory", "Percent"))
-	create(t, externalmetrics.Resource, fmt.Sprintf(memoryMetric, "memory-as-count", "Count"))
+	create(t, cloudwatchadapter.Resource, fmt.Sprintf(memoryMetric, "memory", "Percent"))
+	create(t, cloudwatchadapter.Resource, fmt.Sprintf(memoryMetric, "memory-as-count", "Count"))
 
 	must(t, right.WaitForReplicas(ctx, 4))
 	message, err := wrong.WaitForFailure(ctx, "UnitMismatch: ", "Percent")

@@ -49,7 +49,7 @@ func compareCosts(b *testing.B, base string, written time.Time) {
 		b.Run(query.name, func(b *testing.B) {
 			resolved := scenario.Case{Query: query.text}.Resolve(b)
 			fetch := func(backend backends.Backend) {
-				if reading, err := backend.Fetch(b.Context(), resolved); err != nil || reading.Finding != nil {
+				if reading, err := backend.Fetch(b.Context(), resolved, backends.FetchOptions{}); err != nil || reading.Finding != nil {
 					b.Fatal(err, reading.Finding)
 				}
 			}

@@ -10,8 +10,8 @@ import (
 	"testing/synctest"
 
 	"github.com/plumbline/plumbline/adapter"
-	"github.com/plumbline/plumbline/adapter/check"
 	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/tools/check"
 	"github.com/plumbline/plumbline/test/rig"
 )
 

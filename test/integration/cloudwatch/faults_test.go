@@ -141,7 +141,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 				}
 				synctest.Test(t, func(t *testing.T) {
 					began := time.Now()
-					_, err := open(t, c.handler, backends.Env{Dial: c.dial}).Fetch(t.Context(), resolve(t, *spec, backends.Options{}))
+					_, err := open(t, c.handler, backends.Env{Dial: c.dial}).Fetch(t.Context(), resolve(t, *spec, backends.Options{}), backends.FetchOptions{})
 					got, ok := errors.AsType[*backends.Error](err)
 					if !ok {
 						t.Fatalf("got %v, want %s", err, c.reason)
@@ -160,7 +160,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 
 func TestMissingResultIsNotEmptiness(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		reading, err := open(t, replyingCBOR(http.StatusOK, struct{}{}), backends.Env{}).Fetch(t.Context(), resolve(t, backlog, backends.Options{}))
+		reading, err := open(t, replyingCBOR(http.StatusOK, struct{}{}), backends.Env{}).Fetch(t.Context(), resolve(t, backlog, backends.Options{}), backends.FetchOptions{})
 		if err != nil || reading.Finding == nil || reading.Finding.Cause != backends.Incomplete {
 			t.Errorf("got %+v, %v", reading.Finding, err)
 		}
@@ -193,12 +193,12 @@ func TestThrottlingIsBackedOff(t *testing.T) {
 		backend, query := open(t, sim, backends.Env{Meter: meter}), resolve(t, backlog, backends.Options{})
 
 		sim.SetFaults(cwsim.Faults{ThrottleNext: 2})
-		if _, err := backend.Fetch(t.Context(), query); err != nil {
+		if _, err := backend.Fetch(t.Context(), query, backends.FetchOptions{}); err != nil {
 			t.Errorf("a short throttling gave %v", err)
 		}
 		sim.SetFaults(cwsim.Faults{Throttled: true})
 		for range 120 {
-			if _, err := backend.Fetch(t.Context(), query); err == nil || backends.AsError(err).Reason != backends.BackendThrottled {
+			if _, err := backend.Fetch(t.Context(), query, backends.FetchOptions{}); err == nil || backends.AsError(err).Reason != backends.BackendThrottled {
 				t.Fatalf("got %v", err)
 			}
 			time.Sleep(time.Second)
@@ -208,7 +208,7 @@ func TestThrottlingIsBackedOff(t *testing.T) {
 		}
 		sim.SetFaults(cwsim.Faults{})
 		time.Sleep(30 * time.Second)
-		if _, err := backend.Fetch(t.Context(), resolve(t, backlog, backends.Options{})); err != nil {
+		if _, err := backend.Fetch(t.Context(), resolve(t, backlog, backends.Options{}), backends.FetchOptions{}); err != nil {
 			t.Errorf("after the throttling: %v", err)
 		}
 		if meter.calls[""] != 2 || meter.calls[backends.BackendThrottled] != sim.Calls()-2 || meter.billed != sim.Billed() {
@@ -225,7 +225,7 @@ func TestFetchOutlastsClose(t *testing.T) {
 		backend := open(t, sim, backends.Env{})
 		time.AfterFunc(time.Second/2, backend.Close)
 		for range 2 {
-			if reading, err := backend.Fetch(t.Context(), resolve(t, backlog, backends.Options{})); err != nil || len(reading.Series) != 1 {
+			if reading, err := backend.Fetch(t.Context(), resolve(t, backlog, backends.Options{}), backends.FetchOptions{}); err != nil || len(reading.Series) != 1 {
 				t.Errorf("got %+v, %v", reading, err)
 			}
 		}
@@ -255,7 +255,7 @@ func TestDiagnosisShowsATeamOnlyItsOwn(t *testing.T) {
 				backend := open(t, sim, backends.Env{})
 				// The administrator asks first, so that everything is cached.
 				for _, opts := range []backends.Options{{}, team} {
-					reading, err := backend.Fetch(t.Context(), resolve(t, spec, opts))
+					reading, err := backend.Fetch(t.Context(), resolve(t, spec, opts), backends.FetchOptions{})
 					if err != nil || reading.Finding == nil {
 						t.Fatalf("got %+v, %v", reading, err)
 					}

@@ -33,7 +33,7 @@ func TestEndpointCertificateIsVerified(t *testing.T) {
 	fetch := func() (backends.Reading, error) {
 		backend := (&cloudwatch.Settings{Endpoint: server.URL}).Open(backends.Env{})
 		defer backend.Close()
-		return backend.Fetch(t.Context(), resolve(t, backlog, backends.Options{}))
+		return backend.Fetch(t.Context(), resolve(t, backlog, backends.Options{}), backends.FetchOptions{})
 	}
 	if _, err := fetch(); err == nil || !strings.Contains(err.Error(), "certificate") {
 		t.Errorf("an unknown authority gave %v", err)
@@ -69,7 +69,7 @@ func TestOnlyTheBackendsOwnAddressMakesItUnreachable(t *testing.T) {
 				cwsim.Setenv(t, memnet.URL)
 				backend := c.settings.Open(backends.Env{Dial: refuse})
 				defer backend.Close()
-				_, err := backend.Fetch(t.Context(), resolve(t, c.spec, backends.Options{}))
+				_, err := backend.Fetch(t.Context(), resolve(t, c.spec, backends.Options{}), backends.FetchOptions{})
 				if got := backends.AsError(err); got == nil || got.Reason != c.reason || got.Unreachable != c.unreachable {
 					t.Errorf("got %#v", got)
 				}
@@ -94,7 +94,7 @@ func BenchmarkRefresh(b *testing.B) {
 		var wg sync.WaitGroup
 		for _, query := range queries {
 			wg.Go(func() {
-				if _, err := backend.Fetch(b.Context(), query); err != nil {
+				if _, err := backend.Fetch(b.Context(), query, backends.FetchOptions{}); err != nil {
 					b.Error(err)
 				}
 			})

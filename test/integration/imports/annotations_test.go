@@ -18,7 +18,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/config/annotations"
+	"github.com/plumbline/plumbline/config/compat/kubemetricsadapter"
 	"github.com/plumbline/plumbline/test/promtest"
 	"github.com/plumbline/plumbline/test/rig"
 )
@@ -100,8 +100,8 @@ func watchAnnotations(t *testing.T, hpas ...string) *annotationRig {
 	r.client.PrependReactor("get", "deployments", func(clienttesting.Action) (bool, runtime.Object, error) {
 		return true, &autoscalingv1.Scale{Status: autoscalingv1.ScaleStatus{Replicas: r.pods.Load()}}, nil
 	})
-	must(t, annotations.Start(t.Context(), r.Store, r.client, annotations.Options{
-		Servers: annotations.Servers{URL: rig.PrometheusURL, Additional: map[string]string{"down": downURL, "twin": rig.PrometheusURL + "/?dedup=true"}},
+	must(t, kubemetricsadapter.Start(t.Context(), r.Store, r.client, kubemetricsadapter.Options{
+		Servers: kubemetricsadapter.Servers{URL: rig.PrometheusURL, Additional: map[string]string{"down": downURL, "twin": rig.PrometheusURL + "/?dedup=true"}},
 	}))
 	synctest.Wait()
 	return r

@@ -9,9 +9,9 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/config/annotations"
+	"github.com/plumbline/plumbline/config/compat/kubemetricsadapter"
+	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
 	"github.com/plumbline/plumbline/config/convert"
-	"github.com/plumbline/plumbline/config/promadapter"
 	"github.com/plumbline/plumbline/test/cwsim"
 	"github.com/plumbline/plumbline/test/rig"
 )
@@ -23,8 +23,8 @@ func askConverted(t *testing.T, text string, customAPI bool) (adapter.Evaluation
 	publishJobs(r.Prometheus)
 	publishQueues(r.CloudWatch)
 	result, err := convert.Convert(t.Context(), []convert.Input{{Name: "in.yaml", Data: []byte(text)}}, convert.Options{
-		Servers: annotations.Servers{URL: rig.PrometheusURL}, CustomAPI: customAPI,
-		Rules: promadapter.ConvertOptions{Flags: promadapter.Flags{URL: rig.PrometheusURL}},
+		Servers: kubemetricsadapter.Servers{URL: rig.PrometheusURL}, CustomAPI: customAPI,
+		Rules: prometheusadapter.ConvertOptions{Flags: prometheusadapter.Flags{URL: rig.PrometheusURL}},
 	})
 	must(t, err)
 	if result.Lost() > 0 {

@@ -25,7 +25,7 @@ import (
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/externalmetrics"
+	"github.com/plumbline/plumbline/config/compat/cloudwatchadapter"
 	"github.com/plumbline/plumbline/test/cwsim"
 	"github.com/plumbline/plumbline/test/rig"
 )
@@ -88,7 +88,7 @@ func object(t *testing.T, text string) *unstructured.Unstructured {
 
 func newDynamic(objects ...runtime.Object) *dynamicfake.FakeDynamicClient {
 	return dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(),
-		map[schema.GroupVersionResource]string{externalmetrics.Resource: "ExternalMetricList"}, objects...)
+		map[schema.GroupVersionResource]string{cloudwatchadapter.Resource: "ExternalMetricList"}, objects...)
 }
 
 // watchExternalMetrics returns a rig whose file has no backend.
@@ -97,9 +97,9 @@ func watchExternalMetrics(t *testing.T, client dynamic.Interface, allowed ...str
 	r := rig.New(t, adapter.Options{})
 	r.Load(emptyFile)
 	publishQueues(r.CloudWatch)
-	roles, err := externalmetrics.ParseRoles(allowed)
+	roles, err := cloudwatchadapter.ParseRoles(allowed)
 	must(t, err)
-	externalmetrics.Start(t.Context(), r.Store, client, roles)
+	cloudwatchadapter.Start(t.Context(), r.Store, client, roles)
 	synctest.Wait()
 	return r
 }
@@ -212,7 +212,7 @@ func TestNoCatalogAfterAReloadHasAnUnconfinedObject(t *testing.T) {
 func TestExternalMetricsFollowTheCluster(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := newDynamic(object(t, externalMetric(orders)))
-		r, objects := watchExternalMetrics(t, client), client.Resource(externalmetrics.Resource).Namespace("shop")
+		r, objects := watchExternalMetrics(t, client), client.Resource(cloudwatchadapter.Resource).Namespace("shop")
 		rig.WantValue(t, r.External("depth", ""), 42.5)
 
 		_, err := objects.Update(t.Context(), object(t, externalMetric("region: us-west-2, "+orders)), metav1.UpdateOptions{})
@@ -231,7 +231,7 @@ func TestExternalMetricsFollowTheCluster(t *testing.T) {
 }
 
 func TestReadinessWhileExternalMetricsCannotBeListed(t *testing.T) {
-	resource := externalmetrics.Resource.GroupResource()
+	resource := cloudwatchadapter.Resource.GroupResource()
 	tests := []struct {
 		name    string
 		refusal error

@@ -10,7 +10,7 @@ import (
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/promadapter"
+	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
 	"github.com/plumbline/plumbline/test/memnet"
 	"github.com/plumbline/plumbline/test/promtest"
 )
@@ -184,13 +184,13 @@ func TestReload(t *testing.T) {
 
 func TestWhichBackend(t *testing.T) {
 	const native = "backends:\n- {name: first, prometheus: {url: '" + memnet.URL + "?via=first'}}\n- {name: second, prometheus: {url: '" + memnet.URL + "?via=second'}}\n"
-	flags := promadapter.Flags{URL: memnet.URL + "?via=flags"}
+	flags := prometheusadapter.Flags{URL: memnet.URL + "?via=flags"}
 	for name, test := range map[string]struct {
-		flags     promadapter.Flags
+		flags     prometheusadapter.Flags
 		key, want string
 	}{
 		"that of the flags":          {flags, "", "flags"},
-		"else the file's first":      {promadapter.Flags{}, "", "first"},
+		"else the file's first":      {prometheusadapter.Flags{}, "", "first"},
 		"or the one that rule names": {flags, "backend: second", "second"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -207,7 +207,7 @@ func TestWhichBackend(t *testing.T) {
 		})
 	}
 	t.Run("none is one error that names the flag", func(t *testing.T) {
-		s := prepare(t, promadapter.Flags{})
+		s := prepare(t, prometheusadapter.Flags{})
 		s.load(externalRules + pattern("a") + pattern("b"))
 		s.source.Discover(t.Context())
 		s.wantProblems("the series of 2 rules, from this one on, cannot be discovered: InvalidConfig: the rules have no Prometheus to ask; give --prometheus-url")

@@ -7,9 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/promadapter"
-	"github.com/plumbline/plumbline/config/strictyaml"
+	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
 )
 
 // Given these series and rules, prometheus-adapter 0.12.0 has the same names and answers, except
@@ -67,14 +68,14 @@ func TestSameAsPrometheusAdapter(t *testing.T) {
 }
 
 // convert puts the native form of rules in force, by way of its text.
-func (s *setup) convert(rules string, options promadapter.ConvertOptions) promadapter.Conversion {
+func (s *setup) convert(rules string, options prometheusadapter.ConvertOptions) prometheusadapter.Conversion {
 	s.tb.Helper()
 	options.Flags, options.Env = defaultFlags, s.env
-	converted, err := promadapter.Convert(s.tb.Context(), "rules.yaml", []byte(rules), options)
+	converted, err := prometheusadapter.Convert(s.tb.Context(), "rules.yaml", []byte(rules), options)
 	if err != nil {
 		s.tb.Fatal(err)
 	}
-	text, err := strictyaml.Encode(config.Document{
+	text, err := yaml.Marshal(config.Document{
 		APIVersion: config.APIVersion, Backends: []config.BackendSpec{*converted.Backend}, Metrics: converted.Metrics,
 	})
 	if err != nil {
@@ -88,7 +89,7 @@ func (s *setup) convert(rules string, options promadapter.ConvertOptions) promad
 func TestConvert(t *testing.T) {
 	scenario(t, "with discovery, native metrics give the answers of the rules", func(t *testing.T, s *setup) {
 		s.scrapeShop()
-		if converted := s.convert(catchAll+shopRules, promadapter.ConvertOptions{Discover: true}); len(converted.Lost) > 0 {
+		if converted := s.convert(catchAll+shopRules, prometheusadapter.ConvertOptions{Discover: true}); len(converted.Lost) > 0 {
 			t.Errorf("lost %q", converted.Lost)
 		}
 		s.wantNames(strings.Fields(names)...)
@@ -98,7 +99,7 @@ func TestConvert(t *testing.T) {
 	})
 	scenario(t, "without, it calls nobody and names each pattern as lost", func(t *testing.T, s *setup) {
 		s.scrapeShop()
-		converted := s.convert(catchAll+shopRules, promadapter.ConvertOptions{SelectorKeys: func(metric string) []string {
+		converted := s.convert(catchAll+shopRules, prometheusadapter.ConvertOptions{SelectorKeys: func(metric string) []string {
 			return map[string][]string{"queue_messages": {"queue"}}[metric]
 		}})
 		if calls := len(s.received()); calls > 0 || len(converted.Lost) != 5 {
@@ -111,7 +112,7 @@ func TestConvert(t *testing.T) {
 	})
 	scenario(t, "policy and guards are carried over", func(_ *testing.T, s *setup) {
 		s.prom.SetGauge(`alive{namespace="shop"}`, 1)
-		s.convert(external(`sum(<<.Series>>{<<.LabelMatchers>>})`, `onEmpty: zero, zeroIf: 'alive{<<.LabelMatchers>>}'`), promadapter.ConvertOptions{})
+		s.convert(external(`sum(<<.Series>>{<<.LabelMatchers>>})`, `onEmpty: zero, zeroIf: 'alive{<<.LabelMatchers>>}'`), prometheusadapter.ConvertOptions{})
 		s.want("depth", "0")
 	})
 	for name, test := range map[string]struct{ rules, lost string }{
@@ -123,7 +124,7 @@ func TestConvert(t *testing.T) {
 		"resourceRules":                       {"resourceRules: {window: 1m}", "metrics-server"},
 	} {
 		scenario(t, "lost: "+name, func(t *testing.T, s *setup) {
-			lost := s.convert(test.rules, promadapter.ConvertOptions{SelectorKeys: func(string) []string { return []string{"q"} }}).Lost
+			lost := s.convert(test.rules, prometheusadapter.ConvertOptions{SelectorKeys: func(string) []string { return []string{"q"} }}).Lost
 			if len(lost) != 1 || !strings.Contains(lost[0].Message, test.lost) {
 				t.Errorf("lost %q, want %q", lost, test.lost)
 			}

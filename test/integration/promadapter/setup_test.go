@@ -20,8 +20,8 @@ import (
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
 	"github.com/plumbline/plumbline/config/file"
-	"github.com/plumbline/plumbline/config/promadapter"
 	"github.com/plumbline/plumbline/test/memnet"
 	"github.com/plumbline/plumbline/test/promtest"
 	"github.com/plumbline/plumbline/test/rig"
@@ -34,14 +34,14 @@ var (
 	shopRules string
 )
 
-var defaultFlags = promadapter.Flags{URL: memnet.URL, RelistInterval: time.Minute}
+var defaultFlags = prometheusadapter.Flags{URL: memnet.URL, RelistInterval: time.Minute}
 
 type setup struct {
 	tb     testing.TB
 	prom   *promtest.Server
 	env    backends.Env
 	store  *config.Store
-	source *promadapter.Source
+	source *prometheusadapter.Source
 	file   *file.Source
 	engine *adapter.Engine
 	// cluster is nil unless a test sets it before serve.
@@ -52,12 +52,12 @@ type setup struct {
 	hook     func(http.ResponseWriter, *http.Request) bool
 }
 
-func prepare(tb testing.TB, flags promadapter.Flags) *setup {
+func prepare(tb testing.TB, flags prometheusadapter.Flags) *setup {
 	tb.Helper()
 	s := &setup{tb: tb, prom: promtest.Start(tb), store: config.NewStore()}
 	s.env = backends.Env{Dial: memnet.Serve(tb, s).Dial}
 	var err error
-	if s.source, err = promadapter.New(s.store, flags, s.env); err != nil {
+	if s.source, err = prometheusadapter.New(s.store, flags, s.env); err != nil {
 		tb.Fatal(err)
 	}
 	s.file = file.New("config.yaml", s.store, s.source.Claim())

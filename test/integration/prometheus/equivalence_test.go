@@ -147,7 +147,7 @@ func TestRewritingChangesNothingOnFreshData(t *testing.T) {
 				if !valid {
 					continue
 				}
-				reading, err := backend.Fetch(t.Context(), c.Resolve(t))
+				reading, err := backend.Fetch(t.Context(), c.Resolve(t), backends.FetchOptions{})
 				if err != nil {
 					t.Errorf("%s: %v", c.Query, err)
 					continue

@@ -99,7 +99,7 @@ func TestFaultsNameTheirCause(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				backend := connectWith(t, prometheus.Settings{URL: "http://me:hunter22@127.0.0.1:1?key=hunter22"}, tt.handler)
-				_, err := backend.Fetch(t.Context(), gauge.Resolve(t))
+				_, err := backend.Fetch(t.Context(), gauge.Resolve(t), backends.FetchOptions{})
 				got := backends.AsError(err)
 				if got == nil || got.Reason != tt.want || !strings.Contains(got.Error(), tt.says) || strings.Contains(got.Error(), "hunter22") {
 					t.Fatalf("got %v, want %s saying %q, and no secret", err, tt.want, tt.says)
@@ -136,7 +136,7 @@ func TestUnreachable(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				backend := (&prometheus.Settings{URL: memnet.URL}).Open(backends.Env{Dial: tt.dial(t)})
 				defer backend.Close()
-				_, err := backend.Fetch(t.Context(), gauge.Resolve(t))
+				_, err := backend.Fetch(t.Context(), gauge.Resolve(t), backends.FetchOptions{})
 				if got := backends.AsError(err); got == nil || !got.Unreachable || got.Timeout || !strings.Contains(got.Error(), tt.says) {
 					t.Errorf("got %#v, want Unreachable saying %q", got, tt.says)
 				}

@@ -202,7 +202,7 @@ func TestConnectionsAreKept(t *testing.T) {
 			var fetches sync.WaitGroup
 			for range 256 {
 				fetches.Go(func() {
-					if _, err := backend.Fetch(t.Context(), query); err != nil {
+					if _, err := backend.Fetch(t.Context(), query, backends.FetchOptions{}); err != nil {
 						t.Error(err)
 					}
 				})

@@ -122,7 +122,7 @@ type Outcome struct {
 // Ask fetches the case's metric and judges it.
 func (c Case) Ask(tb testing.TB, backend backends.Backend) Outcome {
 	tb.Helper()
-	reading, err := backend.Fetch(tb.Context(), c.Resolve(tb))
+	reading, err := backend.Fetch(tb.Context(), c.Resolve(tb), backends.FetchOptions{})
 	if err != nil {
 		return Outcome{Answer: string(backends.AsError(err).Reason), Said: err.Error()}
 	}

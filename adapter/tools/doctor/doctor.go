@@ -1,0 +1,155 @@
+// Package doctor says why an HPA is not scaling, whichever adapter is installed. It only reads.
+//
+// For each HPA it first gathers facts from the cluster, then draws findings from the facts alone.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+	"github.com/plumbline/plumbline/backends/message"
+)
+
+const (
+	// DefaultWait spans two of the controller's syncs at its default period of 15 s.
+	DefaultWait = 35 * time.Second
+	// looks is how often a suspicion is tested while it is watched.
+	looks = 10
+)
+
+// Options chooses the HPAs to examine.
+type Options struct {
+	// Namespace is empty for all namespaces, and Name for all HPAs.
+	Namespace, Name string
+	// Wait is how long a status must disagree with the live answers to be reported. At 0, such a
+	// disagreement is never reported.
+	Wait time.Duration
+	// Waiting, if not nil, is told the number of HPAs before they are watched.
+	Waiting func(hpas int)
+}
+
+// Run examines the HPAs. It fails only if it cannot find them: any other trouble is a finding.
+func Run(ctx context.Context, client *hpaclient.Client, options Options) (*Report, error) {
+	r := &Report{APIs: client.APIs, Findings: []Finding{}, namespace: options.Namespace}
+	if err := client.APIServicesErr; err != nil {
+		r.Findings = append(r.Findings, notChecked("who serves the metrics APIs, or why one is unavailable", err))
+	}
+	neighbours, err := client.HPAs(ctx, options.Namespace)
+	patients := neighbours
+	if options.Name != "" {
+		if err != nil {
+			r.Findings = append(r.Findings, notChecked("whether another HPA has the same target", err))
+		}
+		patients, err = named(ctx, client, options, neighbours)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	owners := map[targetKey][]string{}
+	for i := range neighbours {
+		key := keyOf(&neighbours[i])
+		owners[key] = append(owners[key], neighbours[i].Name)
+	}
+	examine := func(hpa *hpaclient.HPA) Diagnosis {
+		facts := gather(ctx, client, hpa)
+		facts.rivals = slices.DeleteFunc(slices.Clone(owners[keyOf(hpa)]), func(name string) bool { return name == hpa.Name })
+		return diagnose(facts)
+	}
+	r.HPAs = make([]Diagnosis, len(patients))
+	hpaclient.Each(len(patients), func(i int) { r.HPAs[i] = examine(&patients[i]) })
+
+	watch(ctx, r.HPAs, options, func(d Diagnosis) (Diagnosis, error) {
+		hpa, err := client.HPA(ctx, d.Namespace, d.Name)
+		if err != nil {
+			return d, err
+		}
+		return examine(hpa), nil
+	})
+	return r, ctx.Err()
+}
+
+func named(ctx context.Context, client *hpaclient.Client, options Options, neighbours []hpaclient.HPA) ([]hpaclient.HPA, error) {
+	hpa, err := client.HPA(ctx, options.Namespace, options.Name)
+	if err == nil {
+		return []hpaclient.HPA{*hpa}, nil
+	}
+	if !apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("reading the HPA: %w", err)
+	}
+	var names []string
+	for _, neighbour := range neighbours {
+		names = append(names, neighbour.Name)
+	}
+	hint := "name its namespace with -n, or see all HPAs with -A"
+	if near := message.Nearest(options.Name, names, 1); len(near) > 0 {
+		hint = fmt.Sprintf("did you mean %q?", near[0])
+	}
+	return nil, fmt.Errorf("namespace %q has no HPA %q; %s", options.Namespace, options.Name, hint)
+}
+
+// targetKey is the same for all references that the controller resolves to one workload.
+type targetKey struct{ namespace, group, kind, name string }
+
+func keyOf(hpa *hpaclient.HPA) targetKey {
+	ref := hpa.Spec.ScaleTargetRef
+	return targetKey{hpa.Namespace, schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group, strings.ToLower(ref.Kind), ref.Name}
+}
+
+// watch tells a stuck status from one that is merely a sync behind a moving metric. It examines
+// the HPAs under suspicion again and again, and keeps a suspicion only if it is there every time.
+// It returns as soon as none is left.
+func watch(ctx context.Context, diagnoses []Diagnosis, options Options, again func(Diagnosis) (Diagnosis, error)) {
+	if options.Wait <= 0 {
+		for i := range diagnoses {
+			diagnoses[i].keepSuspicions(nil)
+		}
+		return
+	}
+	for look := range looks {
+		var suspects []*Diagnosis
+		for i := range diagnoses {
+			if slices.ContainsFunc(diagnoses[i].Findings, func(f Finding) bool { return f.suspicion != "" }) {
+				suspects = append(suspects, &diagnoses[i])
+			}
+		}
+		if len(suspects) == 0 {
+			return
+		}
+		if look == 0 && options.Waiting != nil {
+			options.Waiting(len(suspects))
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(options.Wait / looks):
+		}
+		hpaclient.Each(len(suspects), func(i int) {
+			before := *suspects[i]
+			now, err := again(before)
+			if err != nil {
+				suspects[i].keepSuspicions(nil)
+				suspects[i].Findings = append(suspects[i].Findings, notChecked("whether the HPA's status catches up", err))
+				return
+			}
+			now.keepSuspicions(before.Findings)
+			*suspects[i] = now
+		})
+	}
+}
+
+// keepSuspicions drops the suspicions that are not among the earlier findings.
+func (d *Diagnosis) keepSuspicions(earlier []Finding) {
+	d.Findings = slices.DeleteFunc(d.Findings, func(f Finding) bool {
+		return f.suspicion != "" && !slices.ContainsFunc(earlier, func(e Finding) bool {
+			return e.Code == f.Code && e.Metric == f.Metric && e.suspicion == f.suspicion
+		})
+	})
+}

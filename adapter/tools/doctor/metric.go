@@ -1,0 +1,132 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+)
+
+const (
+	// fallbackSuffix ends Plumbline's error while the workload is at or above its fallback.
+	fallbackSuffix = " replicas is in force)"
+	// warmUp is how long a ready pod may go without a value: a few scrapes, and a rate's window.
+	warmUp = 5 * time.Minute
+)
+
+// checkMetric records what is wrong with one metric, and returns its row of the report.
+func (e *exam) checkMetric(m metric) Reading {
+	first := len(e.findings)
+	var fails bool
+	switch {
+	case e.checkContainer(m):
+		fails = true
+	case m.err != nil:
+		lacking := e.checkRequests(m)
+		fails = e.checkError(m) || lacking
+	default:
+		fails = e.checkRequests(m)
+		e.checkAnswer(m)
+	}
+	if fails {
+		e.failing = append(e.failing, m.String())
+	}
+	reading := e.read(m)
+	if fails {
+		reading.Replicas = nil
+	}
+	e.checkValueTarget(m, reading)
+	for i := first; i < len(e.findings); i++ {
+		e.findings[i].Metric = m.String()
+	}
+	return reading
+}
+
+// checkError reports whether the controller meets the same error.
+func (e *exam) checkError(m metric) bool {
+	_, unsendable := errors.AsType[*hpaclient.SelectorError](m.err)
+	unknown, isUnknown := errors.AsType[*hpaclient.KindError](m.err)
+	switch {
+	case unsendable:
+		e.problem(UnsendableSelector,
+			"a selector holds only label values: at most 63 letters, digits, dots, dashes and underscores. "+
+				"Put an ARN, a URL or a path in the adapter's configuration", "%v", m.err)
+	case isUnknown && unknown.Instead != "":
+		e.problem(UnknownObjectKind, "set describedObject.apiVersion to "+unknown.Instead, "%v", unknown)
+	case isUnknown:
+		e.problem(UnknownObjectKind, "correct describedObject, or install the CRD of that kind", "%v", unknown)
+	case m.api.State == hpaclient.Missing:
+		e.problem(APIMissing, installFix(m.api.Group), "%v", &hpaclient.APIError{API: m.api})
+	case m.api.State == hpaclient.Unavailable:
+		e.problem(APIUnavailable, repairFix(m.api), "%v", &hpaclient.APIError{API: m.api})
+	case errors.Is(m.err, hpaclient.ErrNoPodSelector), m.PerPod() && (e.atZero() || e.podsKnown && e.readyPods() == 0):
+		return false // without pods there is no answer, and the target's finding says why
+	case hpaclient.Denied(m.err), errors.Is(m.err, hpaclient.ErrNotAsked):
+		e.findings = append(e.findings, notChecked("the live answer", m.err))
+		return false
+	case strings.HasSuffix(m.err.Error(), fallbackSuffix):
+		e.problem(FallbackInForce, failureFix(m), "%s answers: %v", m.api.Owner(), m.err)
+	default:
+		e.problem(MetricFailing, failureFix(m), "asking %s fails: %v", m.api.Owner(), m.err)
+	}
+	return true
+}
+
+func installFix(group string) string {
+	if group == hpaclient.ResourceGroup {
+		return "install metrics-server, which serves CPU and memory. Heapster does not count: the HPA no longer reads it"
+	}
+	return "install an adapter that serves this group, such as Plumbline, or turn the group on in the one that you have"
+}
+
+func repairFix(api hpaclient.API) string {
+	const otherwise = ". If the adapter is gone, delete the APIService: until then no namespace finishes deleting"
+	switch api.Reason {
+	case "ServiceNotFound", "ServicePortError":
+		return "make the APIService name a Service and a port that exist" + otherwise
+	case "EndpointsNotFound", "MissingEndpoints":
+		return "no ready pod is behind the Service; look at the adapter's pods and their logs" + otherwise
+	case "FailedDiscoveryCheck":
+		return "check that the adapter runs, and that kube-apiserver can reach its port: firewalls, NetworkPolicies" + otherwise
+	}
+	return "kubectl describe apiservice shows the cause to those who may read it" + otherwise
+}
+
+func failureFix(m metric) string {
+	if reason := hpaclient.ReasonOf(m.err); reason != "" {
+		return fmt.Sprintf("do as the message says; Plumbline's docs/reasons.md has more under %s", reason)
+	}
+	if m.api.Group == hpaclient.ResourceGroup {
+		return "look in the log of metrics-server for kubelets that it cannot scrape; a new pod takes a minute to appear"
+	}
+	return "check the metric's name and selector against that adapter's configuration, then its log. " +
+		"Only one adapter can serve " + m.api.Group
+}
+
+func (e *exam) checkAnswer(m metric) {
+	if m.answer.Fallback {
+		e.problem(FallbackInForce, "mend the metric; Plumbline's log and debug page have the cause, and so will the HPA once the fallback is reached",
+			"the metric is failing, and this answer is Plumbline's fallback, not a measurement")
+	}
+	if m.answer.Negative {
+		e.problem(NegativeValue, "clamp it at zero in the query; a huge negative number is usually a NaN or an overflow in the adapter",
+			"%s answers with a negative value, which sends an HPA to its maximum or its minimum", m.api.Owner())
+	}
+	if !m.PerPod() {
+		return
+	}
+	var silent []string
+	for i := range e.pods {
+		pod := &e.pods[i]
+		_, answered := m.answer.Pods[pod.Name]
+		if since, ready := readySince(pod); !answered && ready && pod.DeletionTimestamp == nil && e.now.Sub(since) > warmUp {
+			silent = append(silent, pod.Name)
+		}
+	}
+	if len(silent) > 0 {
+		e.warning(PodsWithoutValue, "check that these pods are scraped and report the metric",
+			"there is no value for %d of %d ready pods (%s), which damps scaling in both directions", len(silent), e.readyPods(), some(silent))
+	}
+}

@@ -1,0 +1,110 @@
+package doctor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+)
+
+// leeway is how far a displayed value may be from the live one, as a fraction of the latter.
+const leeway = 0.1
+
+// condition returns one of the HPA's conditions, or an empty one.
+func (f facts) condition(kind autoscalingv2.HorizontalPodAutoscalerConditionType) autoscalingv2.HorizontalPodAutoscalerCondition {
+	for _, condition := range f.hpa.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return autoscalingv2.HorizontalPodAutoscalerCondition{}
+}
+
+// checkStatus holds what the controller last wrote against what doctor sees now. The two may be a
+// sync apart, so these findings start as suspicions.
+func (e *exam) checkStatus() {
+	if e.atZero() && e.minReplicas() > 0 {
+		return // the controller reads no metrics
+	}
+	if !hasProblem(e.findings) {
+		e.checkConditions()
+	}
+	for i, m := range e.metrics {
+		e.checkDisplayed(m, e.readings[i])
+	}
+}
+
+// checkConditions passes on a complaint of the controller that nothing else has explained.
+func (e *exam) checkConditions() {
+	if len(e.hpa.Status.Conditions) == 0 {
+		e.problem(NotReconciled, "check that kube-controller-manager runs, with its horizontalpodautoscaling controller on",
+			"the controller has never written this HPA's status").suspicion = "no conditions"
+		return
+	}
+	for _, kind := range []autoscalingv2.HorizontalPodAutoscalerConditionType{autoscalingv2.AbleToScale, autoscalingv2.ScalingActive} {
+		condition := e.condition(kind)
+		if condition.Status != corev1.ConditionFalse {
+			continue
+		}
+		blind := hasGap(e.findings)
+		f := e.problem(ControllerFailing, "do as the message says; kubectl describe hpa has the events that led to it",
+			"the controller says %s: %s", condition.Reason, condition.Message)
+		if !blind {
+			f.suspicion = condition.Reason
+			f.Fix = "doctor does not meet this error itself, so check the HPA's spec against the message, then the controller's own permissions"
+		}
+		return
+	}
+}
+
+func (e *exam) checkDisplayed(m metric, r Reading) {
+	if r.Displayed == nil || m.answer.Fallback || m.answer.Negative {
+		return
+	}
+	var side, live string
+	if m.err != nil {
+		if !slices.Contains(e.failing, r.Metric) {
+			return
+		}
+		side, live = "failing", "the metric is failing"
+	} else {
+		low, high, ok := e.plausible(m, r)
+		switch {
+		case !ok || (low <= *r.Displayed && *r.Displayed <= high):
+			return
+		case *r.Displayed < low:
+			side = "below"
+		default:
+			side = "above"
+		}
+		live = "it is now " + r.format(r.Current)
+	}
+	f := e.problem(DisplayedValueStale,
+		"the controller is not updating this HPA. Mend its other problems first; if it has none, check that kube-controller-manager runs and that no slow adapter holds it up",
+		"the HPA keeps showing %s, but %s", r.format(r.Displayed), live)
+	f.Metric, f.suspicion = r.Metric, fmt.Sprint(report.Number(*r.Displayed), " ", side)
+}
+
+// plausible is the range in which a controller that read the same answer would display it.
+func (f facts) plausible(m metric, r Reading) (low, high float64, ok bool) {
+	if r.Current == nil || (m.PerPod() && !f.podsKnown) || (f.atZero() && !m.wholeValue()) {
+		return 0, 0, false
+	}
+	low, high = *r.Current, *r.Current
+	if r.resource == corev1.ResourceCPU && low > 0 {
+		// The controller leaves out pods that are starting up, so any pod's value may be all it has.
+		counted := m.answer.Counted(f.pods)
+		values, perUnit := slices.Collect(maps.Values(counted)), *r.Current/hpaclient.Mean(counted)
+		low, high = slices.Min(values)*perUnit, slices.Max(values)*perUnit
+	}
+	rounding := 0.001
+	if m.utilization() {
+		rounding = 1
+	}
+	return low*(1-leeway) - rounding, high*(1+leeway) + rounding, true
+}

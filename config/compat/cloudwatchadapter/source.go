@@ -1,0 +1,139 @@
+package cloudwatchadapter
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/cloudwatch"
+	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/follow"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
+)
+
+// backendKind is also the name of the backend that stands in where the file has none of that kind.
+const backendKind = "cloudwatch"
+
+// Resource is what the adapter must be allowed to list and watch.
+var Resource = schema.GroupVersionResource{Group: Group, Version: "v1alpha1", Resource: "externalmetrics"}
+
+// Start serves every ExternalMetric to its own namespace, until ctx ends.
+func Start(ctx context.Context, store *config.Store, client dynamic.Interface, roles Roles) {
+	follow.Start(ctx, store, follow.Source[*unstructured.Unstructured, object]{
+		Name: "ExternalMetrics",
+		Backends: []config.BackendDeclaration{{
+			Spec:  config.BackendSpec{Name: backendKind, CloudWatch: &cloudwatch.Settings{}},
+			Place: config.Place{Origin: "--watch-externalmetrics"},
+			Rank:  config.Imported,
+		}},
+		Read: readObject,
+		Declare: func(objects []object, list follow.Backends) []config.Declaration {
+			metrics := make([]config.Declaration, len(objects))
+			for i, o := range objects {
+				metrics[i] = o.declare(list, roles)
+			}
+			return metrics
+		},
+	}, client.Resource(Resource), client)
+}
+
+type object struct {
+	namespace, name string
+	Metric
+}
+
+func readObject(u *unstructured.Unstructured) (object, bool) {
+	o := object{namespace: u.GetNamespace(), name: u.GetName()}
+	text, _ := json.Marshal(u.Object["spec"]) // It was decoded from JSON.
+	switch roots, mistake := strictyaml.Parse(text, config.TeamLimits); {
+	case mistake != nil:
+		o.Flaws = []backends.Problem{{Path: []string{"spec"}, Message: mistake.Message}}
+	case len(roots) == 0:
+		o.Metric = Read(nil)
+	default:
+		o.Metric = Read(roots[0])
+	}
+	return o, true
+}
+
+func (o object) declare(list follow.Backends, roles Roles) config.Declaration {
+	d := config.Declaration{
+		Spec:     config.MetricSpec{Name: o.name, CloudWatch: &o.Query},
+		Place:    config.Place{Origin: "externalmetric/" + o.namespace + "/" + o.name},
+		Warnings: o.Warnings,
+	}
+	backend := list.Default(backendKind, o.namespace)
+	follow.Assign(&d, backend)
+	flaws := o.Flaws
+	if o.RoleARN != "" && !roles.allow(o.namespace, o.RoleARN) {
+		flaws = append(slices.Clip(flaws), backends.Problem{Path: []string{"spec", "roleArn"},
+			Message: "this namespace may not use that role; ask the administrator to allow it with --externalmetrics-allowed-roles"})
+	} else if o.RoleARN != "" {
+		d.Variation = &config.Variation{Name: o.RoleARN, Apply: o.assumeRole}
+	}
+	for _, flaw := range flaws {
+		d.Problems = append(d.Problems, config.ProblemsIn(d.Place.Origin, strictyaml.Mistake{Path: flaw.Path, Message: flaw.Message})...)
+	}
+	// A team cannot choose a region, but to name the backend's own is no choice.
+	if backend != nil && o.Region != regionOf(backend) {
+		o.Query.Region = o.Region
+	}
+	d.Compiler = &config.Compiler{Kind: backendKind, Compile: o.compile}
+	return d
+}
+
+func regionOf(b *config.Backend) string {
+	settings, ok := b.Settings.(*cloudwatch.Settings)
+	if !ok {
+		return ""
+	}
+	return cmp.Or(settings.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
+}
+
+// assumeRole replaces the backend's own role, whose external id is not for another.
+func (o object) assumeRole(configured backends.Settings) backends.Settings {
+	settings := *configured.(*cloudwatch.Settings)
+	if settings.RoleARN != o.RoleARN {
+		settings.RoleARN, settings.ExternalID = o.RoleARN, ""
+	}
+	return &settings
+}
+
+func (o object) compile(options backends.Options) (backends.Template, []backends.Problem) {
+	template, flaws := cloudwatch.Compile(o.Query, nil, options)
+	if len(flaws) == 0 {
+		return anySelector{template}, nil
+	}
+	for i, flaw := range flaws {
+		flaws[i].Path = pathInObject(flaw.Path)
+	}
+	return nil, flaws
+}
+
+// pathInObject turns the path of a flaw in a cloudwatch block into one that the object's author can follow.
+func pathInObject(path []string) []string {
+	switch {
+	case slices.Equal(path, []string{"region"}):
+		return []string{"spec", "region"}
+	case len(path) > 1 && path[0] == "inputs":
+		return slices.Concat([]string{"spec", "queries[" + path[1] + "]"}, path[2:])
+	}
+	return []string{"spec", "queries", strings.Join(path, ".")}
+}
+
+// anySelector answers alike whatever the HPA's selector is. In this format the name alone says which
+// metric is meant, and HPAs carry selectors that never had an effect.
+type anySelector struct{ backends.Template }
+
+func (t anySelector) Resolve(request backends.Request) (backends.Query, error) {
+	request.Selector = nil
+	return t.Template.Resolve(request)
+}

@@ -1,0 +1,228 @@
+package keda
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/cloudwatch"
+	"github.com/plumbline/plumbline/backends/message"
+	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
+)
+
+const defaultPollingInterval = backends.Duration(30 * time.Second)
+
+type triggerSpec struct {
+	Type              string     `yaml:"type"`
+	Name              string     `yaml:"name"`
+	MetricType        string     `yaml:"metricType"`
+	UseCachedMetrics  bool       `yaml:"useCachedMetrics"`
+	AuthenticationRef *reference `yaml:"authenticationRef"`
+	Metadata          *yaml.Node `yaml:"metadata"`
+}
+
+// trigger is the work on one. It keeps account of the metadata that it has read.
+type trigger struct {
+	*translation
+	Trigger
+	unread map[string]string
+	auth   credentials
+	// broken is true once something that the metric cannot do without is missing or unreadable.
+	broken bool
+}
+
+func (t *translation) trigger(index int, spec triggerSpec, fallback *config.Fallback) {
+	g := &trigger{translation: t, Trigger: Trigger{Path: fmt.Sprintf("triggers[%d]", index)}, unread: map[string]string{}}
+	if spec.Metadata != nil {
+		pairs, _ := strictyaml.Pairs(spec.Metadata)
+		for _, pair := range pairs {
+			g.unread[pair.Key] = strings.TrimSpace(strictyaml.Text(pair.Value))
+		}
+	}
+	switch spec.Type {
+	case "cpu", "memory":
+		g.resource(spec)
+		return
+	case "prometheus":
+		g.auth = g.credentials(spec.AuthenticationRef)
+		g.prometheus()
+		g.target(spec.MetricType, "threshold")
+	case "aws-cloudwatch":
+		g.auth = g.credentials(spec.AuthenticationRef)
+		g.cloudWatch()
+		g.target(spec.MetricType, "targetMetricValue")
+	default:
+		g.fail("type %s is neither prometheus nor aws-cloudwatch", message.Quote(spec.Type))
+	}
+	if g.broken {
+		return
+	}
+	g.accountForRest()
+	g.Metric.Name = t.meta.Name + "-" + cmp.Or(spec.Name, fmt.Sprintf("s%d-%s", index, spec.Type))
+	if spec.UseCachedMetrics {
+		g.Metric.CacheFor = cmp.Or(t.spec.PollingInterval, new(defaultPollingInterval))
+	}
+	if fallback != nil && g.Target.Type != autoscalingv2.AverageValueMetricType {
+		g.lose("the fallback needs metricType AverageValue; while this metric fails, the HPA keeps the workload's size")
+	} else {
+		g.Metric.Fallback = fallback
+	}
+	t.Triggers = append(t.Triggers, g.Trigger)
+}
+
+func (g *trigger) lose(format string, args ...any) { g.translation.lose(g.Path+": "+format, args...) }
+func (g *trigger) note(format string, args ...any) { g.translation.note(g.Path+": "+format, args...) }
+
+func (g *trigger) fail(format string, args ...any) {
+	g.broken = true
+	g.lose(format+" (the trigger is left out)", args...)
+}
+
+// take reads a key of the metadata. Empty means absent.
+func (g *trigger) take(key string) string {
+	value := g.unread[key]
+	delete(g.unread, key)
+	return value
+}
+
+func (g *trigger) require(key string) string {
+	value := g.take(key)
+	if value == "" {
+		g.fail("%s is required", key)
+	}
+	return value
+}
+
+func (g *trigger) number(key string, otherwise float64) float64 {
+	text := g.take(key)
+	if text == "" {
+		return otherwise
+	}
+	number, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(math.Abs(number) <= config.MaxValue) {
+		g.fail("%s: %s is not a number that an HPA can hold", key, message.Quote(text))
+		return otherwise
+	}
+	return number
+}
+
+func (g *trigger) flag(key string) (on, given bool) {
+	text := g.take(key)
+	if text == "" {
+		return false, false
+	}
+	on, err := strconv.ParseBool(text)
+	if err != nil {
+		g.fail("%s: %s is neither true nor false", key, message.Quote(text))
+	}
+	return on, true
+}
+
+// pairs reads "a=1,b=2". Its error repeats nothing, since such values may be secrets.
+func (g *trigger) pairs(key string) backends.Labels {
+	var pairs backends.Labels
+	for item := range strings.SplitSeq(g.take(key), ",") {
+		name, value, found := strings.Cut(item, "=")
+		if name = strings.TrimSpace(name); found && name != "" && !strings.ContainsAny(name, " :") {
+			pairs = append(pairs, backends.Label{Name: name, Value: strings.TrimSpace(value)})
+		} else if strings.TrimSpace(item) != "" {
+			g.fail("%s must be a list such as a=1,b=2", key)
+			return nil
+		}
+	}
+	return pairs
+}
+
+func (g *trigger) accountForRest() {
+	var rest []string
+	for _, key := range slices.Sorted(maps.Keys(g.unread)) {
+		if g.unread[key] != "" {
+			rest = append(rest, message.Quote(key))
+		}
+	}
+	if len(rest) > 0 {
+		g.note("these keys have no effect on this trigger's number, and are left out: %s", strings.Join(rest, ", "))
+	}
+}
+
+func (g *trigger) target(metricType, key string) {
+	milli := math.Round(1000 * g.number(key, 0))
+	if milli < 1 && !g.broken {
+		g.fail("%s is required, and must be at least 0.001", key)
+	}
+	quantity := resource.NewMilliQuantity(int64(milli), resource.DecimalSI)
+	switch kind := autoscalingv2.MetricTargetType(metricType); kind {
+	case "", autoscalingv2.AverageValueMetricType:
+		g.Target = autoscalingv2.MetricTarget{Type: autoscalingv2.AverageValueMetricType, AverageValue: quantity}
+	case autoscalingv2.ValueMetricType:
+		g.Target = autoscalingv2.MetricTarget{Type: kind, Value: quantity}
+	default:
+		g.fail("metricType: %s is neither AverageValue nor Value", message.Quote(metricType))
+	}
+}
+
+// whenEmpty carries over what KEDA serves for no data, but only where somebody has asked for it. As a
+// default, it is how an outage comes to scale a workload down.
+func (g *trigger) whenEmpty(substitute float64) (zero bool) {
+	switch ignore, given := g.flag("ignoreNullValues"); {
+	case given && !ignore:
+	case substitute != 0:
+		g.lose("minMetricValue: no data is an error now, not %g; to keep a workload up meanwhile, use fallback", substitute)
+	case given:
+		g.Metric.OnEmpty, g.Metric.ZeroIf = backends.OnZero, &cloudwatch.ZeroIf{Text: backends.Always}
+		g.note("ignoreNullValues became zeroIf: always, which also reads an outage as 0; replace it with a proof")
+		return true
+	default:
+		g.note("no data was 0, and is an error now; if the metric is empty while idle, add onEmpty: zero and zeroIf")
+	}
+	return false
+}
+
+// resource adds a cpu or memory trigger to the HPA, which reads those from metrics-server.
+func (g *trigger) resource(spec triggerSpec) {
+	target := autoscalingv2.MetricTarget{Type: autoscalingv2.MetricTargetType(cmp.Or(spec.MetricType, g.take("type")))}
+	value := g.take("value")
+	percent, percentErr := strconv.ParseInt(value, 10, 32)
+	quantity, quantityErr := resource.Quantity{}, strconv.ErrRange
+	// A long exponent would take the parser minutes.
+	if len(value) <= 24 && !strings.ContainsAny(value, "eE") {
+		quantity, quantityErr = resource.ParseQuantity(value)
+	}
+	switch {
+	case target.Type == autoscalingv2.UtilizationMetricType && percentErr == nil && percent > 0:
+		target.AverageUtilization = new(int32(percent))
+	case target.Type == autoscalingv2.AverageValueMetricType && quantityErr == nil && quantity.Sign() > 0:
+		target.AverageValue = &quantity
+	default:
+		g.fail("a %s trigger needs metricType Utilization or AverageValue, and a value above zero", spec.Type)
+		return
+	}
+	name := corev1.ResourceName(spec.Type)
+	metric := autoscalingv2.MetricSpec{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricSource{Name: name, Target: target}}
+	if container := g.take("containerName"); container != "" {
+		metric = autoscalingv2.MetricSpec{
+			Type:              autoscalingv2.ContainerResourceMetricSourceType,
+			ContainerResource: &autoscalingv2.ContainerResourceMetricSource{Name: name, Container: container, Target: target},
+		}
+	}
+	if g.accountForRest(); g.HPA != nil {
+		g.HPA.Spec.Metrics = append(g.HPA.Spec.Metrics, metric)
+	}
+}
+
+func isTrue(text string) bool {
+	on, err := strconv.ParseBool(strings.TrimSpace(text))
+	return on || err != nil // KEDA pauses on any value that is not plainly false.
+}

@@ -1,0 +1,106 @@
+package kubemetricsadapter
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	promconfig "github.com/prometheus/common/config"
+
+	"github.com/plumbline/plumbline/backends/message"
+	"github.com/plumbline/plumbline/backends/prometheus"
+	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/follow"
+)
+
+// DefaultServer names the backend that --prometheus-server makes.
+const DefaultServer = "prometheus-server"
+
+// Servers are what kube-metrics-adapter's flags say about Prometheus.
+type Servers struct {
+	URL, TokenFile string
+	// Additional and AdditionalTokenFiles go by alias.
+	Additional, AdditionalTokenFiles map[string]string
+}
+
+// Backends returns a backend for each server, or the first mistake in the flags.
+func (s Servers) Backends() ([]config.BackendDeclaration, error) {
+	var all []config.BackendDeclaration
+	add := func(flag, name, url, tokenFile string) error {
+		settings := &prometheus.Settings{URL: url}
+		if tokenFile != "" {
+			settings.HTTP = new(promconfig.DefaultHTTPClientConfig)
+			settings.HTTP.Authorization = &promconfig.Authorization{CredentialsFile: tokenFile}
+		}
+		if flaws := settings.Validate(); len(flaws) > 0 {
+			return fmt.Errorf("%s: %s", flag, flaws[0].Message)
+		}
+		all = append(all, config.BackendDeclaration{
+			Spec: config.BackendSpec{Name: name, Prometheus: settings}, Place: config.Place{Origin: flag}, Rank: config.Imported,
+		})
+		return nil
+	}
+	if s.URL != "" || s.TokenFile != "" {
+		if err := add("--prometheus-server", DefaultServer, s.URL, s.TokenFile); err != nil {
+			return nil, err
+		}
+	}
+	aliases := slices.Concat(slices.Collect(maps.Keys(s.Additional)), slices.Collect(maps.Keys(s.AdditionalTokenFiles)))
+	for _, alias := range slices.Compact(slices.Sorted(slices.Values(aliases))) {
+		if alias == "" || alias == DefaultServer {
+			return nil, fmt.Errorf("--additional-prometheus-server: %q cannot be an alias; choose another", alias)
+		}
+		if err := add("--additional-prometheus-server "+alias, alias, s.Additional[alias], s.AdditionalTokenFiles[alias]); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// SameServer reports whether two URLs lead to one Prometheus, whatever credentials they hold.
+func SameServer(a, b string) bool {
+	first, second := &prometheus.Settings{URL: a}, &prometheus.Settings{URL: b}
+	_, firstParameters, _ := strings.Cut(a, "?")
+	_, secondParameters, _ := strings.Cut(b, "?")
+	return len(first.Validate()) == 0 && firstParameters == secondParameters &&
+		strings.TrimRight(first.Address(), "/") == strings.TrimRight(second.Address(), "/")
+}
+
+// choose finds a query's backend. An annotation only ever picks from those that the administrator
+// has meant for it: the default, those of the flags, and those whose tenants block admits the
+// namespace. Any other may be the administrator's own unconfined way to the same data.
+func (s Servers) choose(list follow.Backends, namespace string, q Query) (*config.Backend, error) {
+	additional := func(b *config.Backend) bool { return s.Additional[b.Name] != "" }
+	usual := slices.DeleteFunc(slices.Clone(list), additional).Default(collector, namespace)
+	if i := slices.IndexFunc(list, func(b *config.Backend) bool { return s.URL != "" && b.Name == DefaultServer }); i >= 0 {
+		usual = list[i]
+	}
+	offered := slices.DeleteFunc(append(follow.Backends{usual}, list...), func(b *config.Backend) bool {
+		if b != nil && b.Tenants != nil {
+			return !b.Tenants.Admits(namespace)
+		}
+		return b == nil || b != usual && !additional(b)
+	})
+	for _, b := range offered {
+		settings, fits := b.Settings.(*prometheus.Settings)
+		switch {
+		case q.Server != "" && (!fits || !SameServer(q.Server, settings.URL)):
+		case q.Server == "" && (q.Alias == "" && b != usual || q.Alias != "" && q.Alias != b.Name):
+		case !fits || len(b.Problems) > 0:
+			return nil, fmt.Errorf("backend %s is faulty, or is no Prometheus; ask the administrator to mend it", message.Quote(b.Name))
+		default:
+			return b, nil
+		}
+	}
+	const fix = "remove the annotation, or ask the administrator to add it with --additional-prometheus-server"
+	switch {
+	case q.Server != "":
+		// The URL is not repeated, since it may hold a password.
+		return nil, errors.New("prometheus-server: no server with that URL is open to this namespace; " + fix)
+	case q.Alias != "":
+		return nil, fmt.Errorf("prometheus-server-alias: no server named %s is open to this namespace; %s", message.Quote(q.Alias), fix)
+	}
+	return nil, errors.New("no Prometheus server is open to this namespace; ask the administrator to set --prometheus-server, or to list the namespace under a backend's tenants.namespaces")
+}

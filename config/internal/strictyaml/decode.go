@@ -1,0 +1,280 @@
+package strictyaml
+
+import (
+	"cmp"
+	"encoding"
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
+)
+
+// maxMistakes ends the report on a value that is plainly something else.
+const maxMistakes = 25
+
+// Decode fills what target points to, as far as it can, and returns every mistake in order of line.
+//
+// A struct's keys come from its yaml tags, and a key without a value counts as left out, unless
+// its field is tagged blank:"refused". A field of type *yaml.Node takes its node as it is.
+//
+// The value of a misspelled key goes to the field that was probably meant, so that one slip is one
+// mistake. Such a result is for reporting, not for use.
+func Decode(node *yaml.Node, target any) []Mistake { return new(decoder).run(node, target) }
+
+// DecodeKnown is Decode for another program's format: it passes over unknown keys.
+func DecodeKnown(node *yaml.Node, target any) []Mistake {
+	return (&decoder{lenient: true}).run(node, target)
+}
+
+// selfDecoder is how Prometheus's types apply their defaults and checks. They call back for their
+// content, so that is read as strictly as the rest.
+type selfDecoder interface {
+	UnmarshalYAML(func(any) error) error
+}
+
+type decoder struct {
+	lenient  bool
+	path     []string
+	mistakes []Mistake
+}
+
+func (d *decoder) run(node *yaml.Node, target any) []Mistake {
+	d.value(node, reflect.ValueOf(target).Elem())
+	slices.SortStableFunc(d.mistakes, func(a, b Mistake) int { return cmp.Compare(a.Line, b.Line) })
+	return d.mistakes
+}
+
+func (d *decoder) failf(line int, format string, args ...any) {
+	d.add(Mistake{Line: line, Message: fmt.Sprintf(format, args...)})
+}
+
+func (d *decoder) add(mistake Mistake) {
+	if len(d.mistakes) < maxMistakes {
+		mistake.Path = slices.Concat(d.path, mistake.Path)
+		d.mistakes = append(d.mistakes, mistake)
+	}
+}
+
+func (d *decoder) under(key string, read func()) {
+	d.path = append(d.path, key)
+	read()
+	d.path = d.path[:len(d.path)-1]
+}
+
+func (d *decoder) expect(node *yaml.Node, kind yaml.Kind) bool {
+	if node.Kind == kind {
+		return true
+	}
+	fix := ""
+	switch {
+	case kind == yaml.SequenceNode:
+		fix = `; write [a, b], or start each item with "- "`
+	case kind == yaml.ScalarNode && node.Style&yaml.FlowStyle != 0:
+		fix = "; put text that starts with { or [ in quotes"
+	}
+	d.failf(node.Line, "must be %s, not %s%s", form(kind), form(node.Kind), fix)
+	return false
+}
+
+func (d *decoder) pairs(node *yaml.Node) []Pair {
+	if !d.expect(node, yaml.MappingNode) {
+		return nil
+	}
+	pairs, mistakes := Pairs(node)
+	for _, mistake := range mistakes {
+		d.add(mistake)
+	}
+	return pairs
+}
+
+func (d *decoder) value(node *yaml.Node, v reflect.Value) {
+	if v.Type() == nodeType {
+		v.Set(reflect.ValueOf(node))
+		return
+	}
+	node = resolve(node)
+	switch {
+	case isNull(node):
+		d.failf(node.Line, "has no value; give it one, or remove it")
+		return
+	case node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!"):
+		d.failf(node.Line, "YAML tags are not supported; put text that starts with ! in quotes")
+		return
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	switch target := v.Addr().Interface().(type) {
+	case *backends.Labels:
+		*target = d.labels(node)
+	case selfDecoder:
+		d.delegate(node, target)
+	case encoding.TextUnmarshaler:
+		if d.expect(node, yaml.ScalarNode) {
+			d.report(node, target.UnmarshalText([]byte(node.Value)))
+		}
+	default:
+		d.plain(node, v)
+	}
+}
+
+func (d *decoder) report(node *yaml.Node, err error) {
+	if _, ok := errors.AsType[*url.Error](err); ok {
+		d.failf(node.Line, "is not a valid URL") // The error repeats it, password and all.
+	} else if err != nil {
+		d.failf(node.Line, "%s", message.Clip(err.Error(), 300))
+	}
+}
+
+func (d *decoder) delegate(node *yaml.Node, target selfDecoder) {
+	before := len(d.mistakes)
+	err := target.UnmarshalYAML(func(content any) error {
+		d.value(node, reflect.ValueOf(content).Elem())
+		return nil
+	})
+	if len(d.mistakes) == before {
+		d.report(node, err)
+	}
+}
+
+func (d *decoder) plain(node *yaml.Node, v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Struct:
+		d.structure(node, v)
+	case reflect.Map:
+		v.Set(reflect.MakeMap(v.Type()))
+		for _, pair := range d.pairs(node) {
+			item := reflect.New(v.Type().Elem()).Elem()
+			d.under(pair.Key, func() { d.value(pair.Value, item) })
+			v.SetMapIndex(reflect.ValueOf(pair.Key).Convert(v.Type().Key()), item)
+		}
+	case reflect.Slice:
+		if d.expect(node, yaml.SequenceNode) {
+			v.Set(reflect.MakeSlice(v.Type(), len(node.Content), len(node.Content)))
+			for i, item := range node.Content {
+				d.under(strconv.Itoa(i), func() { d.value(item, v.Index(i)) })
+			}
+		}
+	case reflect.Interface:
+		if node.Decode(v.Addr().Interface()) != nil {
+			d.failf(node.Line, "is not a plain value, list or mapping")
+		}
+	default:
+		if d.expect(node, yaml.ScalarNode) {
+			d.report(node, setScalar(node.Value, v))
+		}
+	}
+}
+
+func (d *decoder) structure(node *yaml.Node, v reflect.Value) {
+	fields := Fields(v.Type())
+	for _, field := range fields {
+		if field.Key == "" && (field.Form == 0 || field.Form == node.Kind) {
+			d.value(node, v.FieldByIndex(field.Index))
+			return
+		}
+	}
+	if len(fields) > 0 && fields[0].Form != 0 {
+		d.failf(node.Line, "must be a single value or a mapping, not %s", form(node.Kind))
+		return
+	}
+	pairs := d.pairs(node)
+	for _, pair := range pairs {
+		i := slices.IndexFunc(fields, func(f Field) bool { return f.Key == pair.Key })
+		switch {
+		case i >= 0 && (!isNull(pair.Value) || fields[i].Tag.Get("blank") == "refused"):
+			d.under(pair.Key, func() { d.value(pair.Value, v.FieldByIndex(fields[i].Index)) })
+		case i >= 0 || d.lenient || len(d.mistakes) == maxMistakes:
+		case node.Style&yaml.FlowStyle != 0 && isNull(pair.Value) && !strings.Contains(pair.Key, ":"):
+			// The key is the tail of the value before it, which may be a secret.
+			d.failf(pair.Line, "within { }, a comma ends a value; put text that has one in quotes")
+		default:
+			d.unknown(pair, pairs, v)
+		}
+	}
+}
+
+// labels reads a mapping, or a list of name and value in Kubernetes's or AWS's spelling.
+func (d *decoder) labels(node *yaml.Node) backends.Labels {
+	labels := backends.Labels{}
+	if node.Kind != yaml.SequenceNode {
+		for _, pair := range d.pairs(node) {
+			label := backends.Label{Name: pair.Key}
+			d.under(pair.Key, func() { d.value(pair.Value, reflect.ValueOf(&label.Value).Elem()) })
+			labels = append(labels, label)
+		}
+		return labels
+	}
+	seen := map[string]bool{}
+	for i, item := range node.Content {
+		var label backends.Label
+		before := len(d.mistakes)
+		d.under(strconv.Itoa(i), func() {
+			if Find(item, "Name") != nil {
+				var aws struct {
+					Name  string `yaml:"Name"`
+					Value string `yaml:"Value"`
+				}
+				d.value(item, reflect.ValueOf(&aws).Elem())
+				label = backends.Label(aws)
+			} else {
+				d.value(item, reflect.ValueOf(&label).Elem())
+			}
+			switch {
+			case len(d.mistakes) > before:
+			case label.Name == "" || label.Value == "":
+				d.failf(item.Line, "needs both a name and a value")
+			case seen[label.Name]:
+				d.failf(item.Line, "%s is listed twice; keep one", quoteKey(label.Name))
+			default:
+				seen[label.Name] = true
+				labels = append(labels, label)
+			}
+		})
+	}
+	return labels
+}
+
+// setScalar goes by the field's type and never by YAML's guess, so quotes make no difference.
+func setScalar(text string, v reflect.Value) error {
+	if v.Kind() == reflect.String {
+		v.SetString(text)
+		return nil
+	}
+	text = strings.TrimSpace(text)
+	shown := message.Clip(text, 40)
+	if v.Kind() == reflect.Bool {
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			v.SetBool(true)
+		case "false", "no", "off":
+			v.SetBool(false)
+		default:
+			return fmt.Errorf("%q is neither true nor false", shown)
+		}
+		return nil
+	}
+	number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
+	switch {
+	case err != nil || math.IsNaN(number) || math.IsInf(number, 0):
+		return fmt.Errorf("%q is not a number; write it like 1500 or 0.25", shown)
+	case v.CanFloat():
+		v.SetFloat(number)
+	case number != math.Trunc(number):
+		return fmt.Errorf("%s is not a whole number", shown)
+	case math.Abs(number) > 1<<53 || !v.CanInt() || v.OverflowInt(int64(number)):
+		return fmt.Errorf("%s is too large", shown)
+	default:
+		v.SetInt(int64(number))
+	}
+	return nil
+}
