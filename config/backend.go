@@ -87,6 +87,7 @@ func defineBackend(d *BackendDeclaration) *Backend {
 	if age := spec.Defaults.MaxAge; age != nil && *age <= 0 {
 		flaws = append(flaws, flawf("defaults.maxAge", noAge))
 	}
+	flaws = append(flaws, validateCoverage("defaults.minCoverage", spec.Defaults.MinCoverage)...)
 	b.Digest = strictyaml.Digest(b.Name, b.Kind, b.Settings)
 	b.Problems = slices.Concat(d.Problems, report(d.Place, flaws, d.unread))
 	return b

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 )
 
 const noAge = "must be above zero, or every sample would be too old"
+
+const defaultMinCoverage = 0.9
 
 // compiled is the costly part of a definition. It knows no line, so it outlives edits around it.
 type compiled struct {
@@ -41,6 +44,7 @@ func (f *definer) define(d *Declaration, digest string) *Definition {
 	if len(d.Problems) == len(d.unread) {
 		flaws = append(flaws, f.attachQuery(def, d)...)
 	}
+	def.MinCoverage = *cmp.Or(d.Spec.MinCoverage, def.defaults().MinCoverage, new(defaultMinCoverage))
 	def.addProblems(d.Problems...)
 	def.addProblems(report(d.Place, flaws, d.unread)...)
 	return def
@@ -77,6 +81,7 @@ func (def *Definition) applyPolicy(d *Declaration) []backends.Problem {
 	if policy.MaxAge != nil && *policy.MaxAge <= 0 {
 		flaws = append(flaws, flawf("maxAge", noAge))
 	}
+	flaws = append(flaws, validateCoverage("minCoverage", policy.MinCoverage)...)
 	if def.Reduce == Each && d.Spec.Object != nil {
 		flaws = append(flaws, flawf("reduce", "each is for external metrics, since an object has one value; write sum, min, max or avg"))
 	}
@@ -97,6 +102,13 @@ func (def *Definition) applyPolicy(d *Declaration) []backends.Problem {
 		def.Fallback = fallback
 	}
 	return flaws
+}
+
+func validateCoverage(path string, share *float64) []backends.Problem {
+	if share != nil && (*share < 0 || *share > 1) {
+		return []backends.Problem{flawf(path, "must be a share between 0 and 1; write 0.9 for 90%%, or 0 to accept any")}
+	}
+	return nil
 }
 
 // attachQuery sets the backend, the template, and what follows from them.

@@ -49,6 +49,8 @@ type Definition struct {
 	MaxAge, CacheFor       time.Duration
 	ZeroOnEmpty, ZeroOnNaN bool
 	Fallback               *Fallback
+	// MinCoverage is the share of the load, from 0 to 1, that an exact value must cover. 0 accepts any.
+	MinCoverage float64
 }
 
 // ReadableFrom reports whether requests from a namespace may read the metric, or learn its name.

@@ -13,6 +13,7 @@ import (
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/cloudwatch"
 	"github.com/plumbline/plumbline/backends/prometheus"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // APIVersion names the format of Document.
@@ -25,6 +26,9 @@ type Document struct {
 	Metrics    []MetricSpec  `yaml:"metrics,omitempty"`
 }
 
+// Encode writes the document as YAML that reads back the same. Secrets are written out.
+func (d Document) Encode() ([]byte, error) { return strictyaml.Encode(d) }
+
 // BackendSpec is a backend as written, with the block of exactly one kind.
 type BackendSpec struct {
 	Name       string               `yaml:"name"`
@@ -36,9 +40,10 @@ type BackendSpec struct {
 
 // Defaults apply to a backend's metrics that do not set them.
 type Defaults struct {
-	MaxAge   *backends.Duration `yaml:"maxAge,omitempty"`
-	CacheFor *backends.Duration `yaml:"cacheFor,omitempty"`
-	Delay    *backends.Duration `yaml:"delay,omitempty"`
+	MaxAge      *backends.Duration `yaml:"maxAge,omitempty"`
+	CacheFor    *backends.Duration `yaml:"cacheFor,omitempty"`
+	Delay       *backends.Duration `yaml:"delay,omitempty"`
+	MinCoverage *float64           `yaml:"minCoverage,omitempty"`
 }
 
 // Tenants says which teams may use a backend, and how they are confined.
@@ -61,15 +66,16 @@ type MetricSpec struct {
 
 // Policy is what a metric says about judging and caching its readings.
 type Policy struct {
-	Reduce   Reduce             `yaml:"reduce,omitempty"`
-	Min      *float64           `yaml:"min,omitempty"`
-	Max      *float64           `yaml:"max,omitempty"`
-	MaxAge   *backends.Duration `yaml:"maxAge,omitempty"`
-	OnEmpty  backends.Action    `yaml:"onEmpty,omitempty"`
-	OnNaN    backends.Action    `yaml:"onNaN,omitempty"`
-	ZeroIf   *cloudwatch.ZeroIf `yaml:"zeroIf,omitempty"`
-	CacheFor *backends.Duration `yaml:"cacheFor,omitempty"`
-	Fallback *Fallback          `yaml:"fallback,omitempty"`
+	Reduce      Reduce             `yaml:"reduce,omitempty"`
+	Min         *float64           `yaml:"min,omitempty"`
+	Max         *float64           `yaml:"max,omitempty"`
+	MaxAge      *backends.Duration `yaml:"maxAge,omitempty"`
+	MinCoverage *float64           `yaml:"minCoverage,omitempty"`
+	OnEmpty     backends.Action    `yaml:"onEmpty,omitempty"`
+	OnNaN       backends.Action    `yaml:"onNaN,omitempty"`
+	ZeroIf      *cloudwatch.ZeroIf `yaml:"zeroIf,omitempty"`
+	CacheFor    *backends.Duration `yaml:"cacheFor,omitempty"`
+	Fallback    *Fallback          `yaml:"fallback,omitempty"`
 }
 
 // Object makes a metric a custom one.

@@ -149,6 +149,8 @@ metrics: [{name: m, prometheus: {query: sum(a)}, max: 60, cacheFor: 60s}]`
 		{"another spelling", "60s", "1m", false, false},
 		{"the query", "sum(a)", "sum(b)", true, false},
 		{"a bound", "max: 60", "max: 61", true, false},
+		{"a coverage of 0", "max: 60", "max: 60, minCoverage: 0", true, false},
+		{"the backend's coverage", "maxAge: 1m", "maxAge: 1m, minCoverage: 0", true, false},
 		{"the backend's defaults", "maxAge: 1m", "maxAge: 2m", true, false},
 		{"the backend's address", "http://a", "http://b", true, true},
 		{"the backend's secret", "one", "two", true, true},

@@ -148,6 +148,9 @@ func describe(catalog *config.Catalog) string {
 			d.Source, d.Name, d.Resource, d.ObjectLabel, d.Namespaces, d.Backend.Name, d.Template.Traits().Text)
 		fmt.Fprintf(&text, "  reduce=%s range=%g..%g maxAge=%s cacheFor=%s zeroOnEmpty=%t zeroOnNaN=%t fallback=%v\n",
 			d.Reduce, d.Min, d.Max, d.MaxAge, d.CacheFor, d.ZeroOnEmpty, d.ZeroOnNaN, d.Fallback)
+		if d.MinCoverage != 0.9 {
+			fmt.Fprintf(&text, "  minCoverage=%g\n", d.MinCoverage)
+		}
 		for _, warning := range d.Warnings {
 			fmt.Fprintf(&text, "  warning: %s\n", warning)
 		}

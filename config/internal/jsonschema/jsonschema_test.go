@@ -32,7 +32,7 @@ func TestPublishedSchemaFollowsTheTypes(t *testing.T) {
 }
 
 func TestSchemaAcceptsGoodConfigurations(t *testing.T) {
-	samples, _ := filepath.Glob("../file/testdata/good/*.yaml")
+	samples, _ := filepath.Glob("../../file/testdata/good/*.yaml")
 	if len(samples) == 0 {
 		t.Fatal("no samples")
 	}

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
 )
@@ -75,9 +73,9 @@ func (s *setup) convert(rules string, options prometheusadapter.ConvertOptions) 
 	if err != nil {
 		s.tb.Fatal(err)
 	}
-	text, err := yaml.Marshal(config.Document{
+	text, err := config.Document{
 		APIVersion: config.APIVersion, Backends: []config.BackendSpec{*converted.Backend}, Metrics: converted.Metrics,
-	})
+	}.Encode()
 	if err != nil {
 		s.tb.Fatal(err)
 	}

@@ -12,3 +12,4 @@ metrics:
   - {name: no-replicas, prometheus: {query: sum(queue)}, fallback: {after: 1m}}
   - {name: nobody, prometheus: {query: sum(queue)}, namespaces: []}
   - {name: pattern, prometheus: {query: sum(queue)}, namespaces: [team-*, ""]}
+  - {name: percentage, prometheus: {query: sum(queue)}, minCoverage: 90}
