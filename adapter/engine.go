@@ -15,6 +15,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/adapter/internal/cache"
+	"github.com/plumbline/plumbline/adapter/internal/pool"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 )
@@ -62,6 +63,7 @@ type Options struct {
 type Engine struct {
 	store   *config.Store
 	options Options
+	pool    *pool.Pool
 	cache   *cache.Cache
 	journal *journal
 	stop    context.CancelFunc
@@ -71,13 +73,14 @@ type Engine struct {
 func New(store *config.Store, options Options) *Engine {
 	ctx, stop := context.WithCancel(context.Background())
 	e := &Engine{store: store, options: options, journal: newJournal(), stop: stop}
-	e.cache = cache.New(func(backend *config.Backend) backends.Env {
+	e.pool = pool.New(func(backend *config.Backend) backends.Env {
 		env := options.Env
 		if options.Observer != nil {
 			env.Meter = options.Observer.Meter(backend)
 		}
 		return env
 	})
+	e.cache = cache.New(e.pool)
 	changed := make(chan struct{}, 1)
 	store.OnChange(func(*config.Catalog) {
 		select {
@@ -111,6 +114,7 @@ func (e *Engine) tidy(ctx context.Context, changed <-chan struct{}) {
 func (e *Engine) retain() {
 	definitions := e.store.Catalog().Definitions()
 	e.cache.Retain(definitions)
+	e.pool.Retain(definitions)
 	e.journal.retain(definitions)
 	if e.options.Observer != nil {
 		e.options.Observer.Retain(definitions)
@@ -121,6 +125,7 @@ func (e *Engine) retain() {
 func (e *Engine) Close() {
 	e.stop()
 	e.cache.Close()
+	e.pool.Retain(nil)
 }
 
 // Answer evaluates a request as a poll: it is recorded, and may get the metric's fallback.
@@ -165,7 +170,7 @@ func (e *Engine) Store() *config.Store { return e.store }
 func (e *Engine) Records() []Record { return e.journal.records() }
 
 // Health says how fetches from a backend have gone.
-func (e *Engine) Health(backend *config.Backend) cache.Health { return e.cache.Health(backend) }
+func (e *Engine) Health(backend *config.Backend) pool.Health { return e.pool.Health(backend) }
 
 // CacheEntries counts the queries that the cache holds.
 func (e *Engine) CacheEntries() int { return e.cache.Len() }

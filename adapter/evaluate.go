@@ -10,6 +10,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/adapter/internal/cache"
+	"github.com/plumbline/plumbline/adapter/internal/pool"
 	"github.com/plumbline/plumbline/adapter/verdict"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
@@ -29,7 +30,7 @@ type Evaluation struct {
 	// Described is the resource that a custom metric describes.
 	Described cluster.Resource
 	Query     backends.Query
-	Result    *cache.Result
+	Result    *pool.Result
 	Cache     cache.Outcome
 	// Series counts those of the reading, of which a Record keeps only the first.
 	Series int
@@ -109,9 +110,9 @@ func (e *Engine) evaluate(ctx context.Context, v *Evaluation) {
 			return
 		}
 	}
-	job := cache.Job{Definition: v.Definition, Query: v.Query, Namespace: v.Request.Namespace}
+	job := newJob(v.Definition, v.Query, v.Request.Namespace)
 	if e.options.Once {
-		v.Result = e.cache.Fetch(ctx, job)
+		v.Result = e.pool.Run(ctx, job, nil)
 	} else {
 		v.Result, v.Cache = e.cache.Get(ctx, job)
 	}
@@ -137,6 +138,22 @@ func (e *Engine) evaluate(ctx context.Context, v *Evaluation) {
 		whole.Object = v.Request.Name
 		v.Values = []verdict.Value{whole}
 	}
+}
+
+// keepPartialFor bounds how long a partial answer is kept, however long cacheFor is.
+const keepPartialFor = 10 * time.Second
+
+func newJob(definition *config.Definition, query backends.Query, namespace string) pool.Job {
+	read := func(ctx context.Context, backend backends.Backend) (backends.Reading, time.Duration, error) {
+		began := time.Now()
+		reading, err := backend.Fetch(ctx, query, backends.FetchOptions{})
+		keepFor := verdict.Case{Definition: definition, Reading: reading, Held: time.Since(began)}.FreshFor()
+		if reading.Finding != nil && reading.Finding.Cause == backends.Incomplete {
+			keepFor = min(keepFor, keepPartialFor)
+		}
+		return reading, keepFor, err
+	}
+	return pool.Job{Definition: definition, Query: query, Namespace: namespace, Read: read}
 }
 
 // Invalid is the answer of a definition that has problems, or nil.

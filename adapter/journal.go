@@ -8,6 +8,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter/internal/cache"
+	"github.com/plumbline/plumbline/adapter/internal/pool"
 	"github.com/plumbline/plumbline/adapter/verdict"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/expiring"
@@ -166,7 +167,7 @@ func brief(v Evaluation) Evaluation {
 	}
 	if reading := v.Result.Reading; v.Series > MaxSeries || v.Definition.ObjectLabel != "" {
 		reading.Series, reading.ByObject, reading.Proof = slices.Clone(reading.Series[:min(MaxSeries, v.Series)]), nil, nil
-		v.Result = &cache.Result{Reading: reading, Err: v.Result.Err, FetchedAt: v.Result.FetchedAt}
+		v.Result = &pool.Result{Reading: reading, Err: v.Result.Err, FetchedAt: v.Result.FetchedAt}
 	}
 	return v
 }

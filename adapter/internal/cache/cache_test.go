@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/adapter/internal/cache"
+	"github.com/plumbline/plumbline/adapter/internal/pool"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 )
@@ -24,14 +25,14 @@ const (
 type source struct {
 	backends.Settings
 	backends.Template
+	backends.Backend
 	batched bool
 
-	mu        sync.Mutex
-	latency   time.Duration
-	sampleAge time.Duration
-	failure   *backends.Error
-	finding   *backends.Finding
-	labels    backends.Labels
+	mu      sync.Mutex
+	latency time.Duration
+	keepFor time.Duration
+	failure *backends.Error
+	labels  backends.Labels
 	// hangs says which queries run into the timeout.
 	hangs          func(query) bool
 	fetched        []time.Time
@@ -63,13 +64,13 @@ func (s *source) Open(backends.Env) backends.Backend {
 	return s
 }
 
-func (s *source) Fetch(ctx context.Context, q backends.Query, _ backends.FetchOptions) (backends.Reading, error) {
+func (s *source) read(ctx context.Context, q query) (backends.Reading, time.Duration, error) {
 	now := time.Now()
 	s.mu.Lock()
 	s.fetched, s.running, s.peak = append(s.fetched, now), s.running+1, max(s.peak, s.running+1)
-	latency, failure := s.latency, s.failure
-	reading := backends.Reading{AsOf: now, Finding: s.finding, Series: []backends.Series{{Labels: s.labels, Value: 1, Time: now.Add(-s.sampleAge)}}}
-	if s.hangs != nil && s.hangs(q.(query)) {
+	latency, keepFor, failure := s.latency, s.keepFor, s.failure
+	reading := backends.Reading{Series: []backends.Series{{Labels: s.labels, Value: 1}}}
+	if s.hangs != nil && s.hangs(q) {
 		latency, failure = timeout, &backends.Error{Reason: backends.BackendUnavailable, Seen: "timed out", Timeout: true}
 	}
 	s.mu.Unlock()
@@ -79,14 +80,15 @@ func (s *source) Fetch(ctx context.Context, q backends.Query, _ backends.FetchOp
 	case <-ctx.Done():
 	}
 	if failure != nil {
-		return backends.Reading{}, failure
+		return backends.Reading{}, 0, failure
 	}
-	return reading, nil
+	return reading, keepFor, nil
 }
 
 type bench struct {
 	*cache.Cache
 	*source
+	pool       *pool.Pool
 	t          *testing.T
 	definition *config.Definition
 }
@@ -94,27 +96,40 @@ type bench struct {
 // run gives a test a cache over a backend that takes 50 ms.
 func run(t *testing.T, cacheFor time.Duration, test func(*testing.T, bench)) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &source{latency: 50 * time.Millisecond}
+		s := &source{latency: 50 * time.Millisecond, keepFor: time.Hour}
 		b := bench{source: s, t: t, definition: &config.Definition{
 			Digest: "metric", Template: s, CacheFor: cacheFor, MaxAge: 2 * time.Minute,
 			Backend: &config.Backend{Name: "prom", Digest: "prom", Settings: s},
 		}}
-		b.Cache = cache.New(func(*config.Backend) backends.Env { return backends.Env{} })
-		b.Retain([]*config.Definition{b.definition})
+		b.pool = pool.New(func(*config.Backend) backends.Env { return backends.Env{} })
+		b.Cache = cache.New(b.pool)
+		b.retain([]*config.Definition{b.definition})
 		defer b.Cache.Close()
 		test(t, b)
 	})
 }
 
+func (b bench) retain(definitions []*config.Definition) {
+	b.Retain(definitions)
+	b.pool.Retain(definitions)
+}
+
+func (b bench) job(q query) pool.Job {
+	return pool.Job{Definition: b.definition, Query: q, Namespace: "shop",
+		Read: func(ctx context.Context, _ backends.Backend) (backends.Reading, time.Duration, error) {
+			return b.read(ctx, q)
+		}}
+}
+
 type poll struct {
-	*cache.Result
+	*pool.Result
 	outcome cache.Outcome
 	took    time.Duration
 }
 
 func (b bench) poll(q query) poll {
 	asked := time.Now()
-	result, outcome := b.Get(b.t.Context(), cache.Job{Definition: b.definition, Query: q, Namespace: "shop"})
+	result, outcome := b.Get(b.t.Context(), b.job(q))
 	return poll{result, outcome, time.Since(asked)}
 }
 
@@ -248,7 +263,7 @@ func TestACallerThatLeavesFailsNoOther(t *testing.T) {
 	run(t, 5*time.Second, func(t *testing.T, b bench) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		if left, _ := b.Get(ctx, cache.Job{Definition: b.definition, Query: query("q")}); left.Err == nil {
+		if left, _ := b.Get(ctx, b.job("q")); left.Err == nil {
 			t.Error("the caller that left got a reading")
 		}
 		if got := b.poll("q"); got.Err != nil || b.fetches() != 1 {
@@ -277,15 +292,28 @@ func TestAFailureReplacesTheValue(t *testing.T) {
 	})
 }
 
-func TestAReadingIsNotKeptPastMaxAge(t *testing.T) {
-	run(t, time.Minute, func(t *testing.T, b bench) {
-		b.set(func() { b.sampleAge = 110 * time.Second })
-		first := b.poll("q")
-		time.Sleep(11 * time.Second)
-		if b.poll("q").Result == first.Result {
-			t.Error("a healthy metric would be Stale for the cache's sake")
-		}
-	})
+func TestAReadingIsKeptNoLongerThanItsJobAllows(t *testing.T) {
+	for _, row := range []struct {
+		name          string
+		keepFor, wait time.Duration
+		kept          bool
+	}{
+		{"within keepFor", 10 * time.Second, 9 * time.Second, true},
+		{"past keepFor", 10 * time.Second, 11 * time.Second, false},
+		{"past cacheFor", time.Hour, 61 * time.Second, false},
+		{"not at all", 0, 0, false},
+	} {
+		t.Run(row.name, func(t *testing.T) {
+			run(t, time.Minute, func(t *testing.T, b bench) {
+				b.set(func() { b.keepFor = row.keepFor })
+				first := b.poll("q")
+				time.Sleep(row.wait)
+				if kept := b.poll("q").Result == first.Result; first.Err != nil || kept != row.kept {
+					t.Errorf("kept: %t, error: %v", kept, first.Err)
+				}
+			})
+		})
+	}
 }
 
 func TestAQueryThatKeepsTimingOutFailsAtOnce(t *testing.T) {
@@ -349,15 +377,38 @@ func TestManyHangingQueriesDoNotStallTheController(t *testing.T) {
 	})
 }
 
-func TestAPartialAnswerIsNotKeptForCacheFor(t *testing.T) {
-	run(t, 90*time.Second, func(t *testing.T, b bench) {
-		b.set(func() { b.finding = &backends.Finding{Cause: backends.Incomplete} })
-		b.poll("q")
-		b.set(func() { b.finding = nil })
-		if time.Sleep(period); b.poll("q").Reading.Finding != nil {
-			t.Error("it is still partial")
-		}
-	})
+func TestRenewRunsItsOwnJobOnceForAllCallers(t *testing.T) {
+	for name, plainFetchUnderWay := range map[string]bool{"at rest": false, "during a plain fetch": true} {
+		t.Run(name, func(t *testing.T) {
+			run(t, time.Second, func(t *testing.T, b bench) {
+				seen := b.poll("q").Result
+				if plainFetchUnderWay {
+					time.Sleep(2 * time.Second)
+					go b.poll("q")
+					synctest.Wait()
+				}
+				renewal, runs := b.job("q"), 0
+				renewal.Read = func(context.Context, backends.Backend) (backends.Reading, time.Duration, error) {
+					runs++
+					time.Sleep(time.Second)
+					return backends.Reading{Sent: "renewed"}, time.Hour, nil
+				}
+				var group sync.WaitGroup
+				for range 10 {
+					group.Go(func() {
+						if got := b.Renew(t.Context(), renewal, seen); got.Reading.Sent != "renewed" {
+							t.Errorf("Renew returned %+v", got)
+						}
+					})
+				}
+				group.Wait()
+				late := b.Renew(t.Context(), renewal, seen)
+				if next := b.poll("q"); runs != 1 || next.Result != late {
+					t.Errorf("%d runs, and the next poll got %+v", runs, next.Result)
+				}
+			})
+		})
+	}
 }
 
 func TestLargeResultsAreBounded(t *testing.T) {
@@ -446,10 +497,10 @@ func TestAFullShareStillAnswers(t *testing.T) {
 func TestRetainDropsReadingsAndClosesBackends(t *testing.T) {
 	run(t, 5*time.Second, func(t *testing.T, b bench) {
 		b.poll("q")
-		if b.Retain([]*config.Definition{b.definition}); b.poll("q").outcome != cache.Hit {
+		if b.retain([]*config.Definition{b.definition}); b.poll("q").outcome != cache.Hit {
 			t.Error("an unchanged metric lost its reading")
 		}
-		b.Retain(nil)
+		b.retain(nil)
 		time.Sleep(time.Minute)
 		b.set(func() {
 			if b.Len() != 0 || len(b.fetched) != 1 || b.opened != 1 || b.closed != 1 {

@@ -6,7 +6,8 @@ import (
 )
 
 // readAhead is how many queries are fetched along with one whose poll came late.
-const readAhead = maxFetches - maxRetries
+// It leaves part of a backend's concurrent fetches to other polls.
+const readAhead = 192
 
 // order is the entries, by when each was last polled.
 //

@@ -14,35 +14,35 @@ const (
 	missedPolls = 6
 )
 
-// rhythm learns when a query is polled.
-type rhythm struct {
+// pollSchedule learns when a query is polled.
+type pollSchedule struct {
 	// last is when the latest burst was answered. The HPA counts its period from the answer.
 	last time.Time
 	// gaps are the latest pauses between bursts, newest first, and zero where none is known yet.
 	gaps [8]time.Duration
 }
 
-func (r *rhythm) polled(asked, answered time.Time) {
-	gap := asked.Sub(r.last)
+func (s *pollSchedule) polled(asked, answered time.Time) {
+	gap := asked.Sub(s.last)
 	switch {
-	case r.last.IsZero():
+	case s.last.IsZero():
 	case gap >= burst:
-		copy(r.gaps[1:], r.gaps[:])
-		r.gaps[0] = gap
+		copy(s.gaps[1:], s.gaps[:])
+		s.gaps[0] = gap
 	case answered.Sub(asked) < burst:
 		return
 	}
-	r.last = answered
+	s.last = answered
 }
 
 // period is the shortest recent gap. Longer ones are polls that another replica took, or the far
 // side of two HPAs that take turns.
-func (r *rhythm) period() time.Duration {
-	period := r.gaps[0]
-	if r.gaps[learnAfter-1] == 0 {
+func (s *pollSchedule) period() time.Duration {
+	period := s.gaps[0]
+	if s.gaps[learnAfter-1] == 0 {
 		period = defaultPeriod
 	}
-	for _, gap := range r.gaps {
+	for _, gap := range s.gaps {
 		if gap > 0 {
 			period = min(period, gap)
 		}
@@ -51,15 +51,15 @@ func (r *rhythm) period() time.Duration {
 }
 
 // ends is when demand is over, unless another poll comes.
-func (r *rhythm) ends() time.Time {
-	if r.gaps[0] == 0 {
-		return r.last.Add(defaultPeriod + defaultPeriod/3)
+func (s *pollSchedule) ends() time.Time {
+	if s.gaps[0] == 0 {
+		return s.last.Add(defaultPeriod + defaultPeriod/3)
 	}
-	return r.last.Add(min(max(missedPolls*r.period(), 2*r.gaps[0], 2*r.gaps[1]), Idle))
+	return s.last.Add(min(max(missedPolls*s.period(), 2*s.gaps[0], 2*s.gaps[1]), Idle))
 }
 
 // next is the first poll expected after t.
-func (r *rhythm) next(t time.Time) time.Time {
-	period := r.period()
-	return r.last.Add((max(t.Sub(r.last), 0)/period + 1) * period)
+func (s *pollSchedule) next(t time.Time) time.Time {
+	period := s.period()
+	return s.last.Add((max(t.Sub(s.last), 0)/period + 1) * period)
 }

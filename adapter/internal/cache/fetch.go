@@ -1,0 +1,101 @@
+package cache
+
+import (
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/plumbline/plumbline/adapter/internal/pool"
+	"github.com/plumbline/plumbline/backends"
+)
+
+// flight is what the callers of one merged fetch get.
+type flight struct {
+	result  *pool.Result
+	renewed bool
+}
+
+// fetch replaces the result seen, unless another fetch has done so meanwhile. It runs renewal if
+// that is not nil, and else the entry's job. The channel's Val is a flight.
+func (c *Cache) fetch(e *entry, seen *pool.Result, renewal *pool.Job) <-chan singleflight.Result {
+	return c.flights.DoChan(e.key, func() (any, error) {
+		e.mu.Lock()
+		job, last, renewed, hopeless := e.job, e.last, e.renewed, e.hopeless()
+		if last != seen && (renewal == nil || renewed) {
+			e.mu.Unlock()
+			return flight{last, renewed}, nil
+		}
+		e.fetching = time.Now()
+		e.mu.Unlock()
+
+		if renewal != nil {
+			job = *renewal
+		}
+		var earlier *backends.Error
+		if hopeless {
+			earlier = last.Err
+		}
+		result := c.pool.Run(c.life, job, earlier)
+
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if weight := weigh(result.Reading); !e.dropped && weight+e.weight > 0 {
+			var fits bool
+			if e.weight, fits = c.budget.exchange(job.Team(), e.weight, weight); !fits {
+				result = &pool.Result{FetchedAt: result.FetchedAt, Err: overweight()}
+			}
+		}
+		now := time.Now()
+		e.store(result, renewal != nil, now)
+		c.plan(e, now)
+		return flight{result, renewal != nil}, nil
+	})
+}
+
+// plan sets the timer for the entry's next fetch. It needs e.mu held.
+func (c *Cache) plan(e *entry, now time.Time) {
+	at, due := e.nextFetch(now)
+	switch {
+	case !due:
+		if e.timer != nil {
+			e.timer.Stop()
+		}
+	case e.timer != nil:
+		e.timer.Reset(at.Sub(now))
+	default:
+		e.timer = time.AfterFunc(at.Sub(now), func() {
+			e.mu.Lock()
+			last, dropped := e.last, e.dropped
+			e.mu.Unlock()
+			if !dropped {
+				c.fetch(e, last, nil)
+			}
+		})
+	}
+}
+
+// advance notes a poll in the order. If it came late and finds no reading, the result is the
+// entries that are likely to be next. It needs e.mu held.
+func (c *Cache) advance(e *entry, now time.Time) []*entry {
+	defer func() { e.readAhead = false }()
+	switch {
+	case e.dropped:
+		return nil
+	case e.overdue(now) && !now.Before(e.expires):
+		return c.order.advance(e, readAhead)
+	}
+	return c.order.advance(e, 0)
+}
+
+// catchUp fetches those entries whose polls are overdue, each once until its poll comes.
+func (c *Cache) catchUp(entries []*entry, now time.Time) {
+	for _, e := range entries {
+		e.mu.Lock()
+		last, wanted := e.last, e.overdue(now) && !e.readAhead && !e.dropped
+		e.readAhead = e.readAhead || wanted
+		e.mu.Unlock()
+		if wanted {
+			c.fetch(e, last, nil)
+		}
+	}
+}

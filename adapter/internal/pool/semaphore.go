@@ -1,0 +1,61 @@
+package pool
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// A fetch waits for its turn while the queue moves, so that a burst of healthy queries fails
+	// none. It gives up once no fetch has been answered for maxStandstill, or after maxQueueing.
+	maxStandstill = 3 * time.Second
+	maxQueueing   = 10 * time.Second
+)
+
+// semaphore bounds concurrent fetches, and lets them in by order of arrival.
+type semaphore struct {
+	slots chan struct{}
+	// answered counts the fetches that left without having timed out.
+	answered atomic.Uint64
+}
+
+func newSemaphore(width int) *semaphore { return &semaphore{slots: make(chan struct{}, width)} }
+
+// acquire reports whether the fetch's turn came. If so, it must release.
+func (s *semaphore) acquire(ctx context.Context) bool {
+	select {
+	case s.slots <- struct{}{}:
+		return true
+	default:
+	}
+	ctx, giveUp := context.WithTimeout(ctx, maxQueueing)
+	defer giveUp()
+	// Watching from here would mean leaving the select below, and so losing the place in the queue.
+	go func() {
+		for {
+			before := s.answered.Load()
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(maxStandstill):
+			}
+			if s.answered.Load() == before {
+				giveUp()
+			}
+		}
+	}()
+	select {
+	case s.slots <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (s *semaphore) release(timedOut bool) {
+	if !timedOut {
+		s.answered.Add(1)
+	}
+	<-s.slots
+}
