@@ -8,20 +8,15 @@ import (
 	"context"
 	"time"
 
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/adapter/internal/cache"
 	"github.com/plumbline/plumbline/adapter/internal/pool"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 )
-
-// DefaultTolerance is the HPA controller's.
-const DefaultTolerance = 0.1
 
 const sweepEvery = 30 * time.Second
 
@@ -30,8 +25,8 @@ type Cluster interface {
 	Resource(ctx context.Context, name string) (cluster.Resource, error)
 	Objects(ctx context.Context, resource cluster.Resource, namespace string, selector labels.Selector) ([]string, error)
 	Exists(ctx context.Context, resource cluster.Resource, namespace, name string) (bool, error)
-	Readers(ctx context.Context, question cluster.Question) ([]cluster.Reader, error)
-	Scale(ctx context.Context, hpa *autoscalingv2.HorizontalPodAutoscaler) (autoscalingv1.Scale, error)
+	Readers(ctx context.Context, question autoscaler.Question, tolerance float64) ([]autoscaler.Reader, error)
+	Scale(ctx context.Context, namespace string, workload autoscaler.Reference) (autoscaler.Size, error)
 }
 
 // Observer is told of the engine's work. Its methods must not block.
@@ -174,21 +169,3 @@ func (e *Engine) Health(backend *config.Backend) pool.Health { return e.pool.Hea
 
 // CacheEntries counts the queries that the cache holds.
 func (e *Engine) CacheEntries() int { return e.cache.Len() }
-
-// Readers returns the HPAs' entries that make the request of an evaluation.
-func (e *Engine) Readers(ctx context.Context, evaluation Evaluation) ([]cluster.Reader, error) {
-	if e.options.Cluster == nil {
-		return nil, nil
-	}
-	request, described := evaluation.Request, evaluation.Described
-	if request.Resource != "" && described.Kind == "" {
-		var err *backends.Error
-		if described, err = e.resource(ctx, request.Resource); err != nil {
-			return nil, err
-		}
-	}
-	return e.options.Cluster.Readers(ctx, cluster.Question{
-		Namespace: request.Namespace, Metric: request.Metric, Selector: Text(request.Selector),
-		Kind: schema.GroupKind{Group: described.Group, Kind: described.Kind}, Name: request.Name,
-	})
-}

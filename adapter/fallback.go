@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
-	"github.com/plumbline/plumbline/adapter/cluster"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/verdict"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
@@ -44,7 +43,7 @@ func (e *Engine) fallBack(ctx context.Context, v *Evaluation, recorded bool) {
 		}
 		return
 	}
-	reader, scale, err := e.soleReader(ctx, *v)
+	reader, err := e.soleReader(ctx, *v)
 	if err != nil {
 		why := err.Error()
 		if known, ok := errors.AsType[*backends.Error](err); ok {
@@ -53,13 +52,12 @@ func (e *Engine) fallBack(ctx context.Context, v *Evaluation, recorded bool) {
 		v.Err = v.Err.Advise("the fallback cannot apply: " + why)
 		return
 	}
-	replicas := min(v.Definition.Fallback.Replicas, reader.HPA.Spec.MaxReplicas)
-	// The HPA asks for ceil(value / target), in thousandths.
-	number := float64(reader.Target.AverageValue.MilliValue()) * float64(replicas) / 1000
+	replicas := min(v.Definition.Fallback.Replicas, reader.MaxReplicas)
+	number := reader.Total(replicas)
 	switch {
 	case number <= 0 || number > config.MaxValue:
 		v.Err = v.Err.Advise("the fallback cannot apply: the HPA's target is out of range")
-	case e.lifts(reader.HPA, scale, replicas):
+	case lifts(reader, replicas):
 		v.Fallback = Lifting
 		v.Values = []verdict.Value{{Object: v.Request.Name, Number: number, Time: time.Now()}}
 	default:
@@ -68,41 +66,34 @@ func (e *Engine) fallBack(ctx context.Context, v *Evaluation, recorded bool) {
 	}
 }
 
-// soleReader returns the one HPA that a fallback can steer, and the size of its workload.
-func (e *Engine) soleReader(ctx context.Context, v Evaluation) (reader cluster.Reader, scale autoscalingv1.Scale, err error) {
+// soleReader returns the one HPA that a fallback can steer, with the present size of its workload.
+func (e *Engine) soleReader(ctx context.Context, v Evaluation) (reader autoscaler.Reader, err error) {
 	if v.Request.Resource != "" && v.Request.Name == "" {
-		return reader, scale, errors.New("it serves External and Object metrics, not Pods")
+		return reader, errors.New("it serves External and Object metrics, not Pods")
 	}
 	readers, err := e.Readers(ctx, v)
 	switch {
 	case err != nil:
-		return reader, scale, err
+		return reader, err
 	case len(readers) == 0:
-		return reader, scale, errors.New("no HPA reads this metric with this selector")
+		return reader, errors.New("no HPA reads this metric with this selector")
 	case len(readers) > 1:
-		return reader, scale, fmt.Errorf("several HPAs read this metric with this selector, %s and %s",
-			readers[0].HPA.Name, readers[1].HPA.Name)
+		return reader, fmt.Errorf("several HPAs read this metric with this selector, %s and %s",
+			readers[0].HPA, readers[1].HPA)
 	}
 	reader = readers[0]
-	if reader.Target.Type != autoscalingv2.AverageValueMetricType || reader.Target.AverageValue == nil {
-		return reader, scale, fmt.Errorf("it needs an AverageValue target, and the HPA has a %s", reader.Target.Type)
+	if reader.TargetType != autoscalingv2.AverageValueMetricType {
+		return reader, fmt.Errorf("it needs an AverageValue target, and the HPA has a %s", reader.TargetType)
 	}
-	scale, err = e.options.Cluster.Scale(ctx, reader.HPA)
-	return reader, scale, err
+	reader.Size, err = e.options.Cluster.Scale(ctx, v.Request.Namespace, reader.Workload)
+	return reader, err
 }
 
-// lifts reports whether the HPA would answer the fallback's number by scaling up to replicas.
+// lifts reports whether the fallback's number would scale a workload up to replicas.
 //
-// Within its tolerance of the pods that exist, the HPA asks for that many instead. While a
-// scale-up is under way, that would undo it.
-func (e *Engine) lifts(hpa *autoscalingv2.HorizontalPodAutoscaler, scale autoscalingv1.Scale, replicas int32) bool {
-	tolerance := DefaultTolerance
-	if e.options.Tolerance != nil {
-		tolerance = *e.options.Tolerance
-	}
-	if behavior := hpa.Spec.Behavior; behavior != nil && behavior.ScaleUp != nil && behavior.ScaleUp.Tolerance != nil {
-		tolerance = behavior.ScaleUp.Tolerance.AsApproximateFloat64()
-	}
-	size := max(scale.Spec.Replicas, scale.Status.Replicas)
-	return size == 0 || float64(replicas)/float64(size) > 1+tolerance
+// Within its tolerance of the pods that exist, the HPA asks for that many instead, which would undo a
+// scale-up that is under way. So the number must be beyond the tolerance of both counts.
+func lifts(reader autoscaler.Reader, replicas int32) bool {
+	reader.Existing = max(reader.Replicas, reader.Existing)
+	return reader.Asks(reader.Total(replicas)) > reader.Existing
 }

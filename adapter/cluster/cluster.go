@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -30,6 +31,7 @@ type Cluster struct {
 	life     context.Context
 	client   kubernetes.Interface
 	metadata metadata.Interface
+	dynamic  dynamic.Interface
 	// groups holds a *group for each API group that was asked about.
 	groups *cache.LRUExpireCache
 
@@ -53,8 +55,12 @@ func New(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("creating the Kubernetes metadata client: %w", err)
 	}
+	dynamicClient, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("creating the Kubernetes dynamic client: %w", err)
+	}
 	return &Cluster{
-		life: ctx, client: client, metadata: metadataClient,
+		life: ctx, client: client, metadata: metadataClient, dynamic: dynamicClient,
 		groups: cache.NewLRUExpireCache(maxGroups), mirrors: map[mirrorKey]*mirror{},
 	}, nil
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -9,61 +10,43 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 )
-
-// Question is a request as an HPA's spec determines it. The HPA sends neither its name nor its
-// target, so this is all there is to find it by.
-type Question struct {
-	Namespace, Metric string
-	// Selector is the metric selector, as its String method writes it.
-	Selector string
-	// Kind is zero for an External metric.
-	Kind schema.GroupKind
-	// Name is that of an Object metric's object.
-	Name string
-}
-
-func (q Question) key() string {
-	if q.Kind.Empty() {
-		q.Metric = strings.ToLower(q.Metric)
-	}
-	if q.Kind == (schema.GroupKind{Kind: Namespaces.Kind}) {
-		q.Name = q.Namespace // The HPA asks about its own namespace, whichever it names.
-	}
-	return strings.Join([]string{q.Namespace, q.Metric, q.Selector, q.Kind.String(), q.Name}, "\x00")
-}
-
-// Reader is one entry of an HPA's metrics.
-type Reader struct {
-	// HPA is shared, and lacks its status.
-	HPA    *autoscalingv2.HorizontalPodAutoscaler
-	Target autoscalingv2.MetricTarget
-}
 
 const questionIndex = "question"
 
-// Readers returns the entries that put a question, in order of their HPA's name.
-func (c *Cluster) Readers(ctx context.Context, question Question) ([]Reader, error) {
+func questionKey(question autoscaler.Question) string { return fmt.Sprintf("%q", question) }
+
+// Readers returns the HPAs' entries that put a question, in order of their HPA's name. The tolerance
+// is the controller's. It reads informers only, so the sizes are those of the HPAs' last sync.
+func (c *Cluster) Readers(ctx context.Context, question autoscaler.Question, tolerance float64) ([]autoscaler.Reader, error) {
 	resource := autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers")
 	hpas, err := c.mirrored(ctx, mirrorKey{resource: resource, whole: true}, c.hpaOrigin)
 	if err != nil {
 		return nil, err
 	}
-	key := question.key()
-	items, _ := hpas.ByIndex(questionIndex, key) // It fails only on an unknown index.
-	var readers []Reader
+	question = question.Canonical()
+	items, _ := hpas.ByIndex(questionIndex, questionKey(question)) // It fails only on an unknown index.
+	var readers []autoscaler.Reader
 	for _, item := range items {
-		hpa := item.(*autoscalingv2.HorizontalPodAutoscaler)
-		for _, metric := range hpa.Spec.Metrics {
-			if asked, target, ok := questionOf(hpa.Namespace, metric); ok && asked.key() == key {
-				readers = append(readers, Reader{hpa, target})
+		hpa := item.(*autoscaler.HPA)
+		for _, metric := range autoscaler.Metrics(hpa) {
+			if asked, err := metric.Question(hpa.Namespace); err != nil || asked != question {
+				continue
 			}
+			replicas := autoscaler.SizeInStatus(hpa)
+			size := autoscaler.Size{Replicas: replicas, Ready: replicas}
+			if metric.TargetType() == autoscalingv2.ValueMetricType {
+				size.Ready = c.readyPods(ctx, hpa)
+			}
+			readers = append(readers, autoscaler.NewReader(hpa, metric, tolerance, size))
 		}
 	}
-	slices.SortStableFunc(readers, func(a, b Reader) int { return strings.Compare(a.HPA.Name, b.HPA.Name) })
+	slices.SortStableFunc(readers, func(a, b autoscaler.Reader) int { return strings.Compare(a.HPA, b.HPA) })
 	return readers, nil
 }
 
@@ -74,68 +57,92 @@ func (c *Cluster) hpaOrigin() origin {
 			return client.List(ctx, options)
 		},
 		watch:   client.Watch,
-		example: &autoscalingv2.HorizontalPodAutoscaler{},
+		example: &autoscaler.HPA{},
 		indexers: cache.Indexers{questionIndex: func(item any) ([]string, error) {
-			hpa := item.(*autoscalingv2.HorizontalPodAutoscaler)
+			hpa := item.(*autoscaler.HPA)
 			var keys []string
-			for _, metric := range hpa.Spec.Metrics {
-				if question, _, ok := questionOf(hpa.Namespace, metric); ok {
-					keys = append(keys, question.key())
+			for _, metric := range autoscaler.Metrics(hpa) {
+				if question, err := metric.Question(hpa.Namespace); err == nil {
+					keys = append(keys, questionKey(question))
 				}
 			}
 			return keys, nil
 		}},
 		trim: func(item any) (any, error) {
-			if hpa, ok := item.(*autoscalingv2.HorizontalPodAutoscaler); ok {
-				hpa.Annotations, hpa.ManagedFields, hpa.Status = nil, nil, autoscalingv2.HorizontalPodAutoscalerStatus{}
+			if hpa, ok := item.(*autoscaler.HPA); ok {
+				hpa.Annotations, hpa.ManagedFields, hpa.Status.CurrentMetrics = nil, nil, nil
+				for i := range hpa.Status.Conditions {
+					hpa.Status.Conditions[i].Message = ""
+				}
 			}
 			return item, nil
 		},
 	}
 }
 
-// questionOf fails for a metric that never reaches an adapter.
-func questionOf(namespace string, metric autoscalingv2.MetricSpec) (Question, autoscalingv2.MetricTarget, bool) {
-	question := Question{Namespace: namespace}
-	var id autoscalingv2.MetricIdentifier
-	var target autoscalingv2.MetricTarget
+// readyPods returns the status.readyReplicas of an HPA's workload: watching workloads costs far less
+// than watching pods. A workload that may not be watched, or does not say, counts as one ready pod,
+// which is the fewest with which a value makes any difference.
+func (c *Cluster) readyPods(ctx context.Context, hpa *autoscaler.HPA) int32 {
+	const unknown = 1
+	resource, err := c.Resource(ctx, autoscaler.KindOf(hpa.Spec.ScaleTargetRef).String())
+	if err != nil {
+		return unknown
+	}
+	workloads, err := c.mirrored(ctx, mirrorKey{resource: resource.GroupVersionResource, whole: true}, func() origin { return c.workloadOrigin(resource) })
+	if err != nil {
+		return unknown
+	}
+	item, _, _ := workloads.GetByKey(cache.NewObjectName(hpa.Namespace, hpa.Spec.ScaleTargetRef.Name).String()) // A local store cannot fail.
+	workload, found := item.(*unstructured.Unstructured)
 	switch {
-	case metric.External != nil:
-		id, target = metric.External.Metric, metric.External.Target
-	case metric.Pods != nil:
-		id, target, question.Kind = metric.Pods.Metric, metric.Pods.Target, schema.GroupKind{Kind: "Pod"}
-	case metric.Object != nil:
-		id, target = metric.Object.Metric, metric.Object.Target
-		question.Kind, question.Name = kindOf(metric.Object.DescribedObject), metric.Object.DescribedObject.Name
-	default:
-		return Question{}, target, false
+	case !found:
+		return unknown
+	case resource.Group == "apps": // These leave out a count of 0.
+		return int32(readyReplicas(workload))
 	}
-	selector, err := metav1.LabelSelectorAsSelector(id.Selector)
-	if err != nil {
-		return Question{}, target, false
-	}
-	question.Metric, question.Selector = id.Name, selector.String()
-	return question, target, true
+	return max(int32(readyReplicas(workload)), unknown)
 }
 
-func kindOf(object autoscalingv2.CrossVersionObjectReference) schema.GroupKind {
-	return schema.FromAPIVersionAndKind(object.APIVersion, object.Kind).GroupKind()
+func readyReplicas(workload *unstructured.Unstructured) int64 {
+	ready, _, _ := unstructured.NestedInt64(workload.Object, "status", "readyReplicas") // Anything else is 0.
+	return ready
 }
 
-// Scale reads the size of an HPA's workload from the API server. The HPA's status would do, but for
-// being one sync behind.
-func (c *Cluster) Scale(ctx context.Context, hpa *autoscalingv2.HorizontalPodAutoscaler) (autoscalingv1.Scale, error) {
-	target := hpa.Spec.ScaleTargetRef
-	resource, err := c.Resource(ctx, kindOf(target).String())
+func (c *Cluster) workloadOrigin(resource Resource) origin {
+	client := c.dynamic.Resource(resource.GroupVersionResource)
+	return origin{
+		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return client.List(ctx, options)
+		},
+		watch:   client.Watch,
+		example: &unstructured.Unstructured{},
+		trim: func(item any) (any, error) {
+			workload, ok := item.(*unstructured.Unstructured)
+			if !ok {
+				return item, nil
+			}
+			trimmed := &unstructured.Unstructured{Object: map[string]any{"status": map[string]any{"readyReplicas": readyReplicas(workload)}}}
+			trimmed.SetNamespace(workload.GetNamespace())
+			trimmed.SetName(workload.GetName())
+			trimmed.SetResourceVersion(workload.GetResourceVersion())
+			return trimmed, nil
+		},
+	}
+}
+
+// Scale reads the present size of a workload from the API server, without its ready pods.
+func (c *Cluster) Scale(ctx context.Context, namespace string, workload autoscaler.Reference) (autoscaler.Size, error) {
+	resource, err := c.Resource(ctx, autoscaler.KindOf(workload).String())
 	if err != nil {
-		return autoscalingv1.Scale{}, err
+		return autoscaler.Size{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	at := path.Join(root(resource.GroupVersion()), "namespaces", hpa.Namespace, resource.Resource, target.Name, "scale")
+	at := path.Join(root(resource.GroupVersion()), "namespaces", namespace, resource.Resource, workload.Name, "scale")
 	scale, err := get[autoscalingv1.Scale](ctx, c, at)
 	if err != nil {
-		return scale, failed("get "+resource.String()+"/scale", err)
+		return autoscaler.Size{}, failed("get "+resource.String()+"/scale", err)
 	}
-	return scale, nil
+	return autoscaler.Size{Replicas: scale.Spec.Replicas, Existing: scale.Status.Replicas}, nil
 }

@@ -120,7 +120,7 @@ func gather(ctx context.Context, engine *adapter.Engine, filter Filter) Report {
 		// Without the right to list HPAs, the rest of the report is still worth having.
 		readers, _ := engine.Readers(ctx, record.Evaluation)
 		for _, reader := range readers {
-			item.HPAs = append(item.HPAs, reader.HPA.Name)
+			item.HPAs = append(item.HPAs, reader.HPA)
 		}
 		item.HPAs = slices.Compact(item.HPAs)
 		report.Items = append(report.Items, item)

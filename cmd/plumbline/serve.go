@@ -11,6 +11,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/adapter/debug"
 	"github.com/plumbline/plumbline/adapter/server"
@@ -39,7 +40,7 @@ func newServeCommand() *cobra.Command {
 	o.sources.addFlags(flags)
 	o.sources.addClusterFlags(flags)
 	flags.StringVar(&o.debugAddress, "debug-address", "", "Loopback address of the debug page, such as 127.0.0.1:8080. Off if empty.")
-	flags.Float64Var(&o.tolerance, "hpa-tolerance", adapter.DefaultTolerance,
+	flags.Float64Var(&o.tolerance, "hpa-tolerance", autoscaler.DefaultTolerance,
 		"The HPA controller's --horizontal-pod-autoscaler-tolerance. Fallbacks depend on it.")
 	o.server = server.NewOptions(flags)
 	flags.Bool("logtostderr", true, "Accepted and ignored: logs always go to standard error.")

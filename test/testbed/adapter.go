@@ -46,7 +46,7 @@ func (o AdapterOptions) rules() []rbacv1.PolicyRule {
 	rule := func(group, resource string, verbs ...string) rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
 	}
-	rules := []rbacv1.PolicyRule{rule("autoscaling", "horizontalpodautoscalers", "list", "watch"), rule("*", "*/scale", "get")}
+	rules := []rbacv1.PolicyRule{rule("autoscaling", "horizontalpodautoscalers", "list", "watch"), rule("*", "*/scale", "get"), rule("apps", "deployments", "list", "watch")}
 	for _, name := range o.Resources {
 		resource := schema.ParseGroupResource(name)
 		rules = append(rules, rule(resource.Group, resource.Resource, "list", "watch"))

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
@@ -105,7 +105,7 @@ func (f facts) perPod(m metric) (current *float64, pods float64) {
 func round(value float64) float64 { return math.Round(value*1e6) / 1e6 }
 
 func (f facts) replicasFor(ratio, pods float64) int32 {
-	tolerance := adapter.DefaultTolerance
+	tolerance := autoscaler.DefaultTolerance
 	if rules := f.rules(ratio > 1); rules != nil && rules.Tolerance != nil {
 		tolerance = rules.Tolerance.AsApproximateFloat64()
 	}

@@ -1,6 +1,7 @@
 package adapter_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -9,7 +10,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
@@ -17,6 +17,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/test/rig"
@@ -26,8 +27,8 @@ import (
 // end-to-end tests cover the real one.
 type smallCluster struct {
 	objects []string
-	readers []cluster.Reader
-	scale   autoscalingv1.Scale
+	readers []autoscaler.Reader
+	scale   autoscaler.Size
 }
 
 func (*smallCluster) Resource(_ context.Context, name string) (cluster.Resource, error) {
@@ -46,21 +47,24 @@ func (c *smallCluster) Exists(_ context.Context, _ cluster.Resource, _, name str
 	return slices.Contains(c.objects, name), nil
 }
 
-func (c *smallCluster) Readers(context.Context, cluster.Question) ([]cluster.Reader, error) {
-	return c.readers, nil
+func (c *smallCluster) Readers(_ context.Context, _ autoscaler.Question, tolerance float64) ([]autoscaler.Reader, error) {
+	readers := slices.Clone(c.readers)
+	for i, reader := range readers {
+		readers[i].Tolerance = cmp.Or(reader.Tolerance, autoscaler.Tolerance{Down: tolerance, Up: tolerance})
+	}
+	return readers, nil
 }
 
-func (c *smallCluster) Scale(context.Context, *autoscalingv2.HorizontalPodAutoscaler) (autoscalingv1.Scale, error) {
+func (c *smallCluster) Scale(context.Context, string, autoscaler.Reference) (autoscaler.Size, error) {
 	return c.scale, nil
 }
 
-func (c *smallCluster) addHPA(name, target string) *autoscalingv2.HorizontalPodAutoscaler {
-	hpa := &autoscalingv2.HorizontalPodAutoscaler{Spec: autoscalingv2.HorizontalPodAutoscalerSpec{MaxReplicas: 100}}
+func (c *smallCluster) addHPA(name, target string) *autoscaler.Reader {
+	hpa := &autoscaler.HPA{Spec: autoscalingv2.HorizontalPodAutoscalerSpec{MaxReplicas: 100}}
 	hpa.Name = name
-	c.readers = append(c.readers, cluster.Reader{HPA: hpa, Target: autoscalingv2.MetricTarget{
-		Type: autoscalingv2.AverageValueMetricType, AverageValue: new(resource.MustParse(target)),
-	}})
-	return hpa
+	metric := autoscaler.Metric{Type: autoscaler.External, Target: autoscalingv2.MetricTarget{AverageValue: new(resource.MustParse(target))}}
+	c.readers = append(c.readers, autoscaler.NewReader(hpa, metric, 0, autoscaler.Size{}))
+	return &c.readers[len(c.readers)-1]
 }
 
 func TestCustomMetrics(t *testing.T) {
@@ -111,7 +115,7 @@ func TestCustomMetrics(t *testing.T) {
 func TestFallback(t *testing.T) {
 	const holds = "the fallback of 10 replicas is in force"
 	sized := func(spec, status int32) func(*smallCluster) {
-		return func(c *smallCluster) { c.scale.Spec.Replicas, c.scale.Status.Replicas = spec, status }
+		return func(c *smallCluster) { c.scale.Replicas, c.scale.Existing = spec, status }
 	}
 	for _, row := range []struct {
 		name   string
@@ -126,16 +130,14 @@ func TestFallback(t *testing.T) {
 		{name: "holds at its replicas", change: sized(10, 10), text: holds},
 		{name: "holds while the pods are still coming", change: sized(10, 1), text: holds},
 		{name: "never scales down", change: sized(30, 30), text: holds},
-		{name: "is capped at maxReplicas", change: func(c *smallCluster) { c.readers[0].HPA.Spec.MaxReplicas = 4 }, value: 1.2},
+		{name: "is capped at maxReplicas", change: func(c *smallCluster) { c.readers[0].MaxReplicas = 4 }, value: 1.2},
 		{name: "honours the HPA's own tolerance", change: func(c *smallCluster) {
 			sized(9, 9)(c)
-			c.readers[0].HPA.Spec.Behavior = &autoscalingv2.HorizontalPodAutoscalerBehavior{
-				ScaleUp: &autoscalingv2.HPAScalingRules{Tolerance: new(resource.MustParse("0.2"))},
-			}
+			c.readers[0].Tolerance.Up = 0.2
 		}, text: holds},
 		{name: "needs one HPA, not two", change: func(c *smallCluster) { c.addHPA("api", "1") }, text: "cannot apply: several HPAs read this metric with this selector, web and api"},
 		{name: "nor none", change: func(c *smallCluster) { c.readers = nil }, text: "cannot apply: no HPA"},
-		{name: "needs an AverageValue target", change: func(c *smallCluster) { c.readers[0].Target.Type = autoscalingv2.ValueMetricType }, text: "cannot apply: it needs an AverageValue target"},
+		{name: "needs an AverageValue target", change: func(c *smallCluster) { c.readers[0].TargetType = autoscalingv2.ValueMetricType }, text: "cannot apply: it needs an AverageValue target"},
 	} {
 		t.Run(row.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -159,11 +161,11 @@ func TestFallbackHonoursTheControllersTolerance(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		in := &smallCluster{}
 		in.addHPA("web", "1")
-		in.scale.Spec.Replicas = 8
+		in.scale.Replicas = 8
 		r := rig.New(t, adapter.Options{Cluster: in, Tolerance: new(0.25)})
 		r.Define(`  - {name: m, prometheus: {query: "rate()"}, fallback: {replicas: 10}}`)
 		rig.WantError(t, r.External("m", ""), backends.InvalidConfig, "is in force")
-		if in.scale.Spec.Replicas = 7; r.External("m", "").Fallback != adapter.Lifting {
+		if in.scale.Replicas = 7; r.External("m", "").Fallback != adapter.Lifting {
 			t.Error("a workload outside the tolerance is not lifted")
 		}
 	})
@@ -210,12 +212,12 @@ func TestFallbackMakesTheHPAAskForExactlyItsReplicas(t *testing.T) {
 			hpa := in.addHPA("web", target)
 			r := rig.New(t, adapter.Options{Cluster: in})
 			r.Define(`  - {name: m, prometheus: {query: "rate()"}, fallback: {replicas: 1000}}`)
-			for hpa.Spec.MaxReplicas = 1; hpa.Spec.MaxReplicas <= 1000; hpa.Spec.MaxReplicas++ {
+			for hpa.MaxReplicas = 1; hpa.MaxReplicas <= 1000; hpa.MaxReplicas++ {
 				value, _ := r.External("m", "").Value()
 				served := adapter.Quantity(value.Number)
-				asked := math.Ceil(float64(served.MilliValue()) / float64(in.readers[0].Target.AverageValue.MilliValue()))
-				if int32(asked) != hpa.Spec.MaxReplicas {
-					t.Fatalf("target %s: the HPA asks for %v, want %d", target, asked, hpa.Spec.MaxReplicas)
+				asked := math.Ceil(float64(served.MilliValue()) / float64(new(resource.MustParse(target)).MilliValue()))
+				if int32(asked) != hpa.MaxReplicas {
+					t.Fatalf("target %s: the HPA asks for %v, want %d", target, asked, hpa.MaxReplicas)
 				}
 			}
 		})
