@@ -56,8 +56,7 @@ func (c *Cluster) hpaOrigin() origin {
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return client.List(ctx, options)
 		},
-		watch:   client.Watch,
-		example: &autoscaler.HPA{},
+		watch: client.Watch,
 		indexers: cache.Indexers{questionIndex: func(item any) ([]string, error) {
 			hpa := item.(*autoscaler.HPA)
 			var keys []string
@@ -115,8 +114,7 @@ func (c *Cluster) workloadOrigin(resource Resource) origin {
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return client.List(ctx, options)
 		},
-		watch:   client.Watch,
-		example: &unstructured.Unstructured{},
+		watch: client.Watch,
 		trim: func(item any) (any, error) {
 			workload, ok := item.(*unstructured.Unstructured)
 			if !ok {

@@ -54,7 +54,6 @@ func (c *Cluster) metadataOf(ctx context.Context, resource Resource) (cache.Inde
 				return client.List(ctx, options)
 			},
 			watch:    client.Watch,
-			example:  &metav1.PartialObjectMetadata{},
 			indexers: cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc},
 			trim: func(item any) (any, error) {
 				if o, ok := item.(*metav1.PartialObjectMetadata); ok {
