@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
@@ -116,6 +117,10 @@ func (d *decoder) value(node *yaml.Node, v reflect.Value) {
 	switch target := v.Addr().Interface().(type) {
 	case *backends.Labels:
 		*target = d.labels(node)
+	case *resource.Quantity:
+		if d.expect(node, yaml.ScalarNode) {
+			d.report(node, setQuantity(node.Value, target))
+		}
 	case selfDecoder:
 		d.delegate(node, target)
 	case encoding.TextUnmarshaler:

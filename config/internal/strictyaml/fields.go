@@ -1,6 +1,7 @@
 package strictyaml
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -29,15 +30,15 @@ var (
 	fieldCache sync.Map // reflect.Type to []Field
 )
 
-// Fields lists the fields of a struct that have a yaml or a form tag, with those of inline structs
-// in their place. The result is shared.
+// Fields lists the fields of a struct that have a yaml or a form tag, or the json tag of Kubernetes's
+// types, with those of inline structs in their place. The result is shared.
 func Fields(t reflect.Type) []Field {
 	if cached, ok := fieldCache.Load(t); ok {
 		return cached.([]Field)
 	}
 	var fields []Field
 	for field := range t.Fields() {
-		key, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		key, options, _ := strings.Cut(cmp.Or(field.Tag.Get("yaml"), field.Tag.Get("json")), ",")
 		inline, form := options == "inline", forms[field.Tag.Get("form")]
 		switch {
 		case inline && field.Type.Kind() == reflect.Struct:
