@@ -2,7 +2,9 @@ package adapter
 
 import (
 	"context"
+	"errors"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
@@ -39,4 +41,19 @@ func (e *Engine) Readers(ctx context.Context, evaluation Evaluation) ([]autoscal
 		tolerance = *e.options.Tolerance
 	}
 	return e.options.Cluster.Readers(ctx, question, tolerance)
+}
+
+// RequestOf returns the request that an HPA's question becomes. The resource is that of the kind that
+// an Object metric describes.
+func RequestOf(question autoscaler.Question, resource schema.GroupResource) (Request, error) {
+	selector, selectorErr := labels.Parse(question.Selector)
+	pods, podsErr := labels.Parse(question.Pods)
+	request := Request{Namespace: question.Namespace, Metric: question.Metric, Selector: selector}
+	switch question.Type {
+	case autoscaler.Object:
+		request.Resource, request.Name = resource.String(), question.Name
+	case autoscaler.Pods:
+		request.Resource, request.Objects = "pods", pods
+	}
+	return request, errors.Join(selectorErr, podsErr)
 }

@@ -1,39 +1,40 @@
-// Package compare rehearses a switch of adapters. For each metric that an HPA uses, it puts the
+// Package compare tests a switch of adapters before it is made. For each metric that an HPA uses, it puts the
 // installed adapter's answer beside the one that Plumbline would give. It only reads.
 package compare
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 	"github.com/plumbline/plumbline/backends"
 )
 
-// secondLook is how long a metric that differs waits to be compared again. It outlasts the default
+// retryAfter is how long a metric that differs waits to be compared again. It outlasts the default
 // cacheFor of a Prometheus metric.
-const secondLook = 6 * time.Second
+const retryAfter = 6 * time.Second
 
-// Cluster is the part of [hpaclient.Client] that a comparison uses.
-type Cluster interface {
-	HPAs(ctx context.Context, namespace string) ([]hpaclient.HPA, error)
-	Target(ctx context.Context, hpa *hpaclient.HPA) (hpaclient.Target, error)
+// hpaClient is the part of [hpaclient.Client] that a comparison uses.
+type hpaClient interface {
+	HPAs(ctx context.Context, namespace string) ([]autoscaler.HPA, error)
+	Target(ctx context.Context, hpa *autoscaler.HPA) (hpaclient.Target, error)
 	Pods(ctx context.Context, namespace string, target hpaclient.Target) ([]corev1.Pod, error)
-	Question(namespace string, m hpaclient.Metric, target hpaclient.Target) (hpaclient.Question, error)
-	Ask(ctx context.Context, q hpaclient.Question) (hpaclient.Answer, error)
+	Question(namespace string, m autoscaler.Metric, target hpaclient.Target) (autoscaler.Question, error)
+	Ask(ctx context.Context, q autoscaler.Question) (hpaclient.Answer, error)
+	Resource(kind schema.GroupKind) schema.GroupResource
 	API(group string) hpaclient.API
 }
 
-// Engine is the part of [adapter.Engine] that a comparison uses.
-type Engine interface {
+// answerer is the part of [adapter.Engine] that a comparison uses.
+type answerer interface {
 	Answer(ctx context.Context, request adapter.Request) adapter.Evaluation
 }
 
@@ -46,39 +47,39 @@ type Options struct {
 	Tolerance Tolerance
 }
 
-// use is one question, with the HPAs that ask it.
-type use struct {
+// sharedQuestion is one question, with the HPAs that ask it.
+type sharedQuestion struct {
 	namespace string
 	hpas      []string
-	metric    hpaclient.Metric
+	metric    autoscaler.Metric
 	target    hpaclient.Target
-	question  hpaclient.Question
+	question  autoscaler.Question
 	// err is why the question cannot be asked of any adapter.
 	err error
 }
 
 // Run compares every metric of the chosen groups. It fails only if it cannot list the HPAs.
-func Run(ctx context.Context, cluster Cluster, engine Engine, options Options) (*Report, error) {
+func Run(ctx context.Context, cluster hpaClient, engine answerer, options Options) (*Report, error) {
 	hpas, err := cluster.HPAs(ctx, options.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	uses := collect(ctx, cluster, hpas, options.Groups)
-	r := &Report{Tolerance: options.Tolerance, Metrics: make([]Comparison, len(uses)), namespace: options.Namespace}
+	questions := collect(ctx, cluster, hpas, options.Groups)
+	r := &Report{Tolerance: options.Tolerance, Metrics: make([]Comparison, len(questions)), namespace: options.Namespace}
 	for _, group := range options.Groups {
 		r.APIs = append(r.APIs, cluster.API(group))
 	}
-	compare := func(i int) { r.Metrics[i] = uses[i].compare(ctx, cluster, engine, options.Tolerance) }
-	hpaclient.Each(len(uses), compare)
+	compare := func(i int) { r.Metrics[i] = questions[i].compare(ctx, cluster, engine, options.Tolerance) }
+	hpaclient.Each(len(questions), compare)
 
 	// A sample that arrives between the two requests makes a difference that is not one.
-	if slices.ContainsFunc(r.Metrics, Comparison.mayPass) {
+	if slices.ContainsFunc(r.Metrics, Comparison.mayBeTransient) {
 		select {
 		case <-ctx.Done():
-		case <-time.After(secondLook):
+		case <-time.After(retryAfter):
 		}
-		hpaclient.Each(len(uses), func(i int) {
-			if r.Metrics[i].mayPass() {
+		hpaclient.Each(len(questions), func(i int) {
+			if r.Metrics[i].mayBeTransient() {
 				compare(i)
 			}
 		})
@@ -86,23 +87,23 @@ func Run(ctx context.Context, cluster Cluster, engine Engine, options Options) (
 	return r, ctx.Err()
 }
 
-// mayPass is true for an outcome that a moment's difference can cause. The first request for pods
-// of a large cluster can outlast the engine's patience, which is BackendUnavailable.
-func (c Comparison) mayPass() bool {
+// mayBeTransient is true for an outcome that a moment's difference can cause. The first request for pods
+// of a large cluster can time out, which is BackendUnavailable.
+func (c Comparison) mayBeTransient() bool {
 	return c.Outcome == Differs || (c.Outcome == PlumblineFails && c.Plumbline.Reason == backends.BackendUnavailable)
 }
 
 // collect lists each question once, in the order of the HPAs.
-func collect(ctx context.Context, cluster Cluster, hpas []hpaclient.HPA, groups []string) []use {
-	perHPA := make([][]use, len(hpas))
+func collect(ctx context.Context, cluster hpaClient, hpas []autoscaler.HPA, groups []string) []sharedQuestion {
+	perHPA := make([][]sharedQuestion, len(hpas))
 	hpaclient.Each(len(hpas), func(i int) {
 		hpa := &hpas[i]
 		target := sync.OnceValues(func() (hpaclient.Target, error) { return cluster.Target(ctx, hpa) })
-		for _, metric := range hpaclient.Metrics(hpa) {
-			if !slices.Contains(groups, metric.Group()) {
+		for _, metric := range autoscaler.Metrics(hpa) {
+			if !slices.Contains(groups, hpaclient.GroupOf(metric.Type)) {
 				continue
 			}
-			u := use{namespace: hpa.Namespace, hpas: []string{hpa.Name}, metric: metric}
+			u := sharedQuestion{namespace: hpa.Namespace, hpas: []string{hpa.Name}, metric: metric}
 			if metric.PerPod() {
 				if u.target, u.err = target(); u.err != nil {
 					u.err = fmt.Errorf("reading the HPA's target: %w", u.err)
@@ -115,22 +116,22 @@ func collect(ctx context.Context, cluster Cluster, hpas []hpaclient.HPA, groups 
 		}
 	})
 
-	var uses []use
-	index := map[hpaclient.Question]int{}
+	var questions []sharedQuestion
+	index := map[autoscaler.Question]int{}
 	for _, u := range slices.Concat(perHPA...) {
 		i, seen := index[u.question]
 		switch {
 		case u.err != nil || !seen:
-			index[u.question] = len(uses)
-			uses = append(uses, u)
-		case !slices.Contains(uses[i].hpas, u.hpas[0]):
-			uses[i].hpas = append(uses[i].hpas, u.hpas[0])
+			index[u.question] = len(questions)
+			questions = append(questions, u)
+		case !slices.Contains(questions[i].hpas, u.hpas[0]):
+			questions[i].hpas = append(questions[i].hpas, u.hpas[0])
 		}
 	}
-	return uses
+	return questions
 }
 
-func (u use) compare(ctx context.Context, cluster Cluster, engine Engine, tolerance Tolerance) Comparison {
+func (u sharedQuestion) compare(ctx context.Context, cluster hpaClient, engine answerer, tolerance Tolerance) Comparison {
 	c := Comparison{Namespace: u.namespace, HPAs: u.hpas, Metric: u.metric.String(), Type: u.metric.Type}
 	switch {
 	case u.err != nil:
@@ -144,7 +145,7 @@ func (u use) compare(ctx context.Context, cluster Cluster, engine Engine, tolera
 	var pods []corev1.Pod
 	var wg sync.WaitGroup
 	wg.Go(func() { installed.Answer, installed.err = cluster.Ask(ctx, u.question) })
-	wg.Go(func() { plumbline.Answer, plumbline.err = answer(ctx, engine, u.question) })
+	wg.Go(func() { plumbline.Answer, plumbline.err = answer(ctx, cluster, engine, u.question) })
 	wg.Wait()
 	if u.metric.PerPod() {
 		// Without the list, pods that the controller would drop are compared as well.
@@ -155,15 +156,14 @@ func (u use) compare(ctx context.Context, cluster Cluster, engine Engine, tolera
 }
 
 // answer reads the engine's answer as the controller would read it from the API.
-func answer(ctx context.Context, engine Engine, q hpaclient.Question) (hpaclient.Answer, error) {
-	selector, selectorErr := labels.Parse(q.Selector)
-	pods, podsErr := labels.Parse(q.Pods)
-	if err := errors.Join(selectorErr, podsErr); err != nil {
-		return hpaclient.Answer{}, err
+func answer(ctx context.Context, cluster hpaClient, engine answerer, q autoscaler.Question) (hpaclient.Answer, error) {
+	var described schema.GroupResource
+	if q.Type == autoscaler.Object {
+		described = cluster.Resource(q.Kind)
 	}
-	request := adapter.Request{Namespace: q.Namespace, Metric: q.Metric, Selector: selector, Resource: q.Resource.String(), Name: q.Name}
-	if q.Type == hpaclient.Pods {
-		request.Resource, request.Objects = string(corev1.ResourcePods), pods
+	request, err := adapter.RequestOf(q, described)
+	if err != nil {
+		return hpaclient.Answer{}, err
 	}
 	evaluation := engine.Answer(ctx, request)
 	if evaluation.Err != nil { // also where a fallback would cover it

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 	"github.com/plumbline/plumbline/adapter/verdict"
@@ -52,9 +53,9 @@ func TestJudge(t *testing.T) {
 		{"a pod that the controller would drop", each(pods{"a": 1, "leaving": 50}), each(pods{"a": 1}), Same, nil},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			c := Comparison{Type: hpaclient.External}
+			c := Comparison{Type: autoscaler.External}
 			if tt.installed.Pods != nil {
-				c.Type = hpaclient.Pods
+				c.Type = autoscaler.Pods
 			}
 			c.judge(tt.installed, tt.plumbline, known, DefaultTolerance)
 			var names []string
@@ -87,22 +88,22 @@ func TestToleranceFlag(t *testing.T) {
 // fake is a cluster whose workloads are at zero, and an engine that always answers 20.
 type fake struct {
 	*hpaclient.Client
-	hpas []hpaclient.HPA
+	hpas []autoscaler.HPA
 	// installed are the answers of the installed adapter, in turn. The last one lasts.
 	installed []float64
 	asked     atomic.Int32
 }
 
-func (f *fake) HPAs(context.Context, string) ([]hpaclient.HPA, error) { return f.hpas, nil }
+func (f *fake) HPAs(context.Context, string) ([]autoscaler.HPA, error) { return f.hpas, nil }
 
-func (f *fake) Target(_ context.Context, hpa *hpaclient.HPA) (hpaclient.Target, error) {
+func (f *fake) Target(_ context.Context, hpa *autoscaler.HPA) (hpaclient.Target, error) {
 	if hpa.Name == "orphan" {
 		return hpaclient.Target{}, errors.New("not found")
 	}
 	return hpaclient.Target{Selector: "app=" + hpa.Name}, nil
 }
 
-func (f *fake) Ask(context.Context, hpaclient.Question) (hpaclient.Answer, error) {
+func (f *fake) Ask(context.Context, autoscaler.Question) (hpaclient.Answer, error) {
 	return hpaclient.Answer{Value: f.installed[min(int(f.asked.Add(1)), len(f.installed))-1]}, nil
 }
 
@@ -112,12 +113,12 @@ func (*fake) Answer(context.Context, adapter.Request) adapter.Evaluation {
 
 func TestRun(t *testing.T) {
 	id := autoscalingv2.MetricIdentifier{Name: "queue"}
-	external := autoscalingv2.MetricSpec{Type: hpaclient.External, External: &autoscalingv2.ExternalMetricSource{Metric: id}}
-	perPod := autoscalingv2.MetricSpec{Type: hpaclient.Pods, Pods: &autoscalingv2.PodsMetricSource{Metric: id}}
-	cpu := autoscalingv2.MetricSpec{Type: hpaclient.Resource, Resource: &autoscalingv2.ResourceMetricSource{Name: "cpu"}}
-	hpas := func(metric autoscalingv2.MetricSpec, names ...string) (all []hpaclient.HPA) {
+	external := autoscalingv2.MetricSpec{Type: autoscaler.External, External: &autoscalingv2.ExternalMetricSource{Metric: id}}
+	perPod := autoscalingv2.MetricSpec{Type: autoscaler.Pods, Pods: &autoscalingv2.PodsMetricSource{Metric: id}}
+	cpu := autoscalingv2.MetricSpec{Type: autoscaler.Resource, Resource: &autoscalingv2.ResourceMetricSource{Name: "cpu"}}
+	hpas := func(metric autoscalingv2.MetricSpec, names ...string) (all []autoscaler.HPA) {
 		for _, name := range names {
-			hpa := hpaclient.HPA{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}}
+			hpa := autoscaler.HPA{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}}
 			hpa.Spec.Metrics = append(hpa.Spec.Metrics, metric)
 			all = append(all, hpa)
 		}
@@ -125,7 +126,7 @@ func TestRun(t *testing.T) {
 	}
 	for _, tt := range []struct {
 		name            string
-		hpas            []hpaclient.HPA
+		hpas            []autoscaler.HPA
 		installed       []float64
 		asked, failures int
 		says            string

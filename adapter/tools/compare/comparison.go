@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 	"github.com/plumbline/plumbline/backends"
 )
@@ -51,13 +52,13 @@ func (r *Report) Failures() int {
 
 // Comparison is one metric, as one or more HPAs of a namespace ask for it.
 type Comparison struct {
-	Namespace string         `json:"namespace"`
-	HPAs      []string       `json:"hpas"`
-	Metric    string         `json:"metric"`
-	Type      hpaclient.Type `json:"type"`
-	Outcome   Outcome        `json:"outcome"`
-	Installed Side           `json:"installed"`
-	Plumbline Side           `json:"plumbline"`
+	Namespace string          `json:"namespace"`
+	HPAs      []string        `json:"hpas"`
+	Metric    string          `json:"metric"`
+	Type      autoscaler.Type `json:"type"`
+	Outcome   Outcome         `json:"outcome"`
+	Installed Side            `json:"installed"`
+	Plumbline Side            `json:"plumbline"`
 	// Pods lists the pods whose values differ, or that have a value on one side only.
 	Pods []Pod  `json:"pods,omitempty"`
 	Note string `json:"note,omitempty"`
@@ -109,7 +110,7 @@ func (c *Comparison) judge(installed, plumbline result, pods []corev1.Pod, toler
 		c.Outcome = InstalledFails
 	case plumbline.err != nil:
 		c.Outcome = PlumblineFails
-	case c.Type == hpaclient.Pods:
+	case c.Type == autoscaler.Pods:
 		c.Outcome = Same
 		if c.Pods = differing(before, after, tolerance); len(c.Pods) > 0 {
 			c.Outcome = Differs

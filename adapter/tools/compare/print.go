@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 	"github.com/plumbline/plumbline/backends/message"
@@ -56,7 +57,7 @@ func (c Comparison) row() report.Row {
 	switch {
 	case c.Outcome.passes():
 		outcome = report.Good(string(c.Outcome))
-	case c.Outcome == Differs && c.Type != hpaclient.Pods:
+	case c.Outcome == Differs && c.Type != autoscaler.Pods:
 		outcome = report.Bad(string(c.Outcome) + change(c.Installed.Value, c.Plumbline.Value))
 	}
 	row := report.Row{Cells: []report.Span{
@@ -80,7 +81,7 @@ func (c Comparison) row() report.Row {
 	return row
 }
 
-func (s Side) cell(kind hpaclient.Type) report.Span {
+func (s Side) cell(kind autoscaler.Type) report.Span {
 	switch {
 	case s.Reason != "":
 		return report.Warn(string(s.Reason))
@@ -88,7 +89,7 @@ func (s Side) cell(kind hpaclient.Type) report.Span {
 		return report.Warn("error")
 	case s.Value == nil:
 		return report.Plain("-")
-	case kind == hpaclient.Pods:
+	case kind == autoscaler.Pods:
 		return report.Plain(report.Number(*s.Value) + "/pod")
 	}
 	return report.Plain(report.Number(*s.Value))

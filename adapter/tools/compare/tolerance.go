@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/report"
 )
 
@@ -14,7 +15,7 @@ import (
 type Tolerance float64
 
 // DefaultTolerance is the change below which an HPA does not act either.
-const DefaultTolerance Tolerance = 0.1
+const DefaultTolerance Tolerance = autoscaler.DefaultTolerance
 
 // Set implements pflag.Value. A bare number of 1 or more is refused: whoever writes 10 means 10%, and
 // would get a comparison that nothing fails.

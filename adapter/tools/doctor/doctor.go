@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 	"github.com/plumbline/plumbline/backends/message"
 )
@@ -58,7 +59,7 @@ func Run(ctx context.Context, client *hpaclient.Client, options Options) (*Repor
 		key := keyOf(&neighbours[i])
 		owners[key] = append(owners[key], neighbours[i].Name)
 	}
-	examine := func(hpa *hpaclient.HPA) Diagnosis {
+	examine := func(hpa *autoscaler.HPA) Diagnosis {
 		facts := gather(ctx, client, hpa)
 		facts.rivals = slices.DeleteFunc(slices.Clone(owners[keyOf(hpa)]), func(name string) bool { return name == hpa.Name })
 		return diagnose(facts)
@@ -76,10 +77,10 @@ func Run(ctx context.Context, client *hpaclient.Client, options Options) (*Repor
 	return r, ctx.Err()
 }
 
-func named(ctx context.Context, client *hpaclient.Client, options Options, neighbours []hpaclient.HPA) ([]hpaclient.HPA, error) {
+func named(ctx context.Context, client *hpaclient.Client, options Options, neighbours []autoscaler.HPA) ([]autoscaler.HPA, error) {
 	hpa, err := client.HPA(ctx, options.Namespace, options.Name)
 	if err == nil {
-		return []hpaclient.HPA{*hpa}, nil
+		return []autoscaler.HPA{*hpa}, nil
 	}
 	if !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("reading the HPA: %w", err)
@@ -98,7 +99,7 @@ func named(ctx context.Context, client *hpaclient.Client, options Options, neigh
 // targetKey is the same for all references that the controller resolves to one workload.
 type targetKey struct{ namespace, group, kind, name string }
 
-func keyOf(hpa *hpaclient.HPA) targetKey {
+func keyOf(hpa *autoscaler.HPA) targetKey {
 	ref := hpa.Spec.ScaleTargetRef
 	return targetKey{hpa.Namespace, schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group, strings.ToLower(ref.Kind), ref.Name}
 }

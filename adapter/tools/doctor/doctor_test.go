@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
@@ -28,9 +29,9 @@ func quantity(text string) *resource.Quantity { return new(resource.MustParse(te
 
 // workload is four ready pods, a to d, that each request one CPU, under an active HPA of 1 to 10.
 func workload(metrics ...metric) facts {
-	f := facts{hpa: &hpaclient.HPA{}, now: time.Now(), metrics: metrics, podsKnown: true}
+	f := facts{hpa: &autoscaler.HPA{}, now: time.Now(), metrics: metrics, podsKnown: true}
 	f.hpa.Namespace, f.hpa.Name = "shop", "web"
-	f.hpa.Spec.ScaleTargetRef, f.hpa.Spec.MaxReplicas = hpaclient.Reference{Kind: "Deployment", Name: "web"}, 10
+	f.hpa.Spec.ScaleTargetRef, f.hpa.Spec.MaxReplicas = autoscaler.Reference{Kind: "Deployment", Name: "web"}, 10
 	f.hpa.Status.Conditions = []autoscalingv2.HorizontalPodAutoscalerCondition{{Type: autoscalingv2.ScalingActive, Status: corev1.ConditionTrue}}
 	f.target = hpaclient.Target{Replicas: 4, Existing: 4, Selector: "app=web"}
 	for name := range strings.SplitSeq("abcd", "") {
@@ -48,7 +49,7 @@ func workload(metrics ...metric) facts {
 // total is an external metric with a target of 10 for each pod. An empty shown is <unknown>.
 func total(value float64, shown string) metric {
 	m := metric{answer: hpaclient.Answer{Value: value}, api: hpaclient.API{State: hpaclient.Available}}
-	m.Type, m.Name, m.Target.AverageValue = hpaclient.External, "backlog", quantity("10")
+	m.Type, m.Name, m.Target.AverageValue = autoscaler.External, "backlog", quantity("10")
 	if shown != "" {
 		m.Displayed.AverageValue = quantity(shown)
 	}
@@ -64,7 +65,7 @@ func failed(err error) metric {
 // cpu has a target of 50%.
 func cpu(shown int32, pods map[string]float64) metric {
 	m := metric{answer: hpaclient.Answer{Value: hpaclient.Mean(pods), Pods: pods}}
-	m.Type, m.Name, m.Target.AverageUtilization, m.Displayed.AverageUtilization = hpaclient.Resource, "cpu", new(int32(50)), &shown
+	m.Type, m.Name, m.Target.AverageUtilization, m.Displayed.AverageUtilization = autoscaler.Resource, "cpu", new(int32(50)), &shown
 	return m
 }
 

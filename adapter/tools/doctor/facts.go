@@ -7,12 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
 // facts is all that the cluster says about one HPA.
 type facts struct {
-	hpa *hpaclient.HPA
+	hpa *autoscaler.HPA
 	now time.Time
 	// rivals are the other HPAs with the same target.
 	rivals []string
@@ -29,18 +30,18 @@ type facts struct {
 
 // metric is one of the HPA's metrics with its live answer.
 type metric struct {
-	hpaclient.Metric
+	autoscaler.Metric
 	api    hpaclient.API
 	answer hpaclient.Answer
 	err    error
 }
 
-func gather(ctx context.Context, client *hpaclient.Client, hpa *hpaclient.HPA) facts {
+func gather(ctx context.Context, client *hpaclient.Client, hpa *autoscaler.HPA) facts {
 	f := facts{hpa: hpa, now: time.Now()}
 	f.target, f.targetErr = client.Target(ctx, hpa)
-	for _, spec := range hpaclient.Metrics(hpa) {
-		m := metric{Metric: spec, api: client.API(spec.Group())}
-		var question hpaclient.Question
+	for _, spec := range autoscaler.Metrics(hpa) {
+		m := metric{Metric: spec, api: client.API(hpaclient.GroupOf(spec.Type))}
+		var question autoscaler.Question
 		if question, m.err = client.Question(hpa.Namespace, spec, f.target); m.err == nil {
 			m.answer, m.err = client.Ask(ctx, question)
 		}
@@ -55,12 +56,7 @@ func gather(ctx context.Context, client *hpaclient.Client, hpa *hpaclient.HPA) f
 
 func (m metric) dependsOnPods() bool { return m.PerPod() || m.Target.AverageValue == nil }
 
-func (f facts) minReplicas() int32 {
-	if f.hpa.Spec.MinReplicas == nil {
-		return 1
-	}
-	return *f.hpa.Spec.MinReplicas
-}
+func (f facts) minReplicas() int32 { return autoscaler.MinReplicas(f.hpa) }
 
 func (f facts) targetName() string {
 	return f.hpa.Spec.ScaleTargetRef.Kind + "/" + f.hpa.Spec.ScaleTargetRef.Name

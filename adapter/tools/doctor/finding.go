@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
@@ -92,8 +93,8 @@ type Diagnosis struct {
 
 // Reading is one metric of an HPA. A number that is not known is nil.
 type Reading struct {
-	Metric string         `json:"metric"`
-	Type   hpaclient.Type `json:"type"`
+	Metric string          `json:"metric"`
+	Type   autoscaler.Type `json:"type"`
 	// Value is the live answer: a total, or the mean of the pods. Error stands in its place.
 	Value *float64 `json:"value"`
 	Error string   `json:"error,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
@@ -46,7 +47,7 @@ func (e *exam) checkMetric(m metric) Reading {
 
 // checkError reports whether the controller meets the same error.
 func (e *exam) checkError(m metric) bool {
-	_, unsendable := errors.AsType[*hpaclient.SelectorError](m.err)
+	_, unsendable := errors.AsType[*autoscaler.SelectorError](m.err)
 	unknown, isUnknown := errors.AsType[*hpaclient.KindError](m.err)
 	switch {
 	case unsendable:

@@ -11,17 +11,9 @@ import (
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
-// The controller goes by which of a target's fields is set, not by its type.
-func (m metric) utilization() bool {
-	return m.Group() == hpaclient.ResourceGroup && m.Target.AverageValue == nil && m.Target.AverageUtilization != nil
-}
+func (m metric) utilization() bool { return m.TargetType() == autoscalingv2.UtilizationMetricType }
 
-func (m metric) wholeValue() bool {
-	if m.Type == hpaclient.Object {
-		return m.Target.Type == autoscalingv2.ValueMetricType
-	}
-	return m.Type == hpaclient.External && m.Target.AverageValue == nil
-}
+func (m metric) wholeValue() bool { return m.TargetType() == autoscalingv2.ValueMetricType }
 
 func number(quantity *resource.Quantity) *float64 {
 	if quantity == nil {
@@ -30,27 +22,21 @@ func number(quantity *resource.Quantity) *float64 {
 	return new(float64(quantity.MilliValue()) / 1000)
 }
 
-// read follows the controller's arithmetic, apart from its caution over unready and silent pods.
+// read works out what the controller makes of an answer, apart from its caution over unready and silent pods.
 func (f facts) read(m metric) Reading {
-	r := Reading{Metric: m.String(), Type: m.Type}
-	if m.Group() == hpaclient.ResourceGroup {
+	reader := autoscaler.NewReader(f.hpa, m.Metric, autoscaler.DefaultTolerance,
+		autoscaler.Size{Replicas: f.target.Replicas, Existing: f.target.Existing})
+	r := Reading{Metric: m.String(), Type: m.Type, Target: reader.Target, TargetType: string(reader.TargetType)}
+	if hpaclient.GroupOf(m.Type) == hpaclient.ResourceGroup {
 		r.resource = corev1.ResourceName(m.Name)
 	}
-	target := number(m.Target.AverageValue)
-	r.TargetType, r.Displayed = string(autoscalingv2.AverageValueMetricType), number(m.Displayed.AverageValue)
-	switch {
+	switch shown := m.Displayed; {
 	case m.wholeValue():
-		target = number(m.Target.Value)
-		r.TargetType, r.Displayed = string(autoscalingv2.ValueMetricType), number(m.Displayed.Value)
-	case m.utilization():
-		target = new(float64(*m.Target.AverageUtilization))
-		r.TargetType, r.Displayed = string(autoscalingv2.UtilizationMetricType), nil
-		if shown := m.Displayed.AverageUtilization; shown != nil {
-			r.Displayed = new(float64(*shown))
-		}
-	}
-	if target != nil {
-		r.Target = *target
+		r.Displayed = number(shown.Value)
+	case !m.utilization():
+		r.Displayed = number(shown.AverageValue)
+	case shown.AverageUtilization != nil:
+		r.Displayed = new(float64(*shown.AverageUtilization))
 	}
 	if m.err != nil {
 		r.Error = m.err.Error()
@@ -72,7 +58,12 @@ func (f facts) read(m metric) Reading {
 		r.Current = new(m.answer.Value / pods)
 	}
 	if r.Current != nil && pods > 0 && r.Target > 0 && f.targetErr == nil && !m.answer.Negative {
-		r.Replicas = new(f.replicasFor(*r.Current/r.Target, pods))
+		value := m.answer.Value
+		if m.PerPod() {
+			value = *r.Current
+		}
+		reader.Ready = int32(pods)
+		r.Replicas = new(reader.Asks(value))
 	}
 	return r
 }
@@ -103,17 +94,6 @@ func (f facts) perPod(m metric) (current *float64, pods float64) {
 
 // round removes the noise of floating-point sums, which would tip a ceiling or a floor.
 func round(value float64) float64 { return math.Round(value*1e6) / 1e6 }
-
-func (f facts) replicasFor(ratio, pods float64) int32 {
-	tolerance := autoscaler.DefaultTolerance
-	if rules := f.rules(ratio > 1); rules != nil && rules.Tolerance != nil {
-		tolerance = rules.Tolerance.AsApproximateFloat64()
-	}
-	if !f.atZero() && round(math.Abs(ratio-1)) <= tolerance {
-		return f.target.Replicas
-	}
-	return int32(min(math.Ceil(round(ratio*pods)), math.MaxInt32))
-}
 
 // rules returns the HPA's behavior for one direction, or nil.
 func (f facts) rules(up bool) *autoscalingv2.HPAScalingRules {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/backends"
 )
 
@@ -35,11 +36,11 @@ type Answer struct {
 }
 
 // Read adds up items as the controller does, in thousandths, and refuses what it refuses.
-func Read(q Question, items []Item) (Answer, error) {
+func Read(q autoscaler.Question, items []Item) (Answer, error) {
 	switch {
 	case len(items) == 0:
 		return Answer{}, errors.New("the answer has no items")
-	case q.Type == Object && len(items) > 1:
+	case q.Type == autoscaler.Object && len(items) > 1:
 		return Answer{}, fmt.Errorf("the answer has %d items, and an Object metric needs exactly one", len(items))
 	}
 	var answer Answer

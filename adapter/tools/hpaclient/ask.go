@@ -16,6 +16,8 @@ import (
 	customv1beta2 "k8s.io/metrics/pkg/apis/custom_metrics/v1beta2"
 	externalv1beta1 "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 	resourcev1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 )
 
 // maxTimeouts is how many requests in a row an API may leave unanswered. Without a limit, a hanging
@@ -41,8 +43,8 @@ func metricsClient(config *rest.Config) (rest.Interface, error) {
 
 // Ask sends the request that the controller sends, and reads the answer as it does. Beside the
 // adapter's errors, it returns an *APIError or ErrNotAsked.
-func (c *Client) Ask(ctx context.Context, q Question) (Answer, error) {
-	api := c.API(groupOf(q.Type))
+func (c *Client) Ask(ctx context.Context, q autoscaler.Question) (Answer, error) {
+	api := c.API(GroupOf(q.Type))
 	if api.State != Available {
 		return Answer{}, &APIError{api}
 	}
@@ -64,7 +66,7 @@ func (c *Client) Ask(ctx context.Context, q Question) (Answer, error) {
 	return Read(q, items)
 }
 
-func (c *Client) items(ctx context.Context, api API, q Question) ([]Item, error) {
+func (c *Client) items(ctx context.Context, api API, q autoscaler.Question) ([]Item, error) {
 	request := c.metrics.Get().AbsPath("/apis", api.Group, api.Version).Namespace(q.Namespace).MaxRetries(0)
 	param := func(name, value string) {
 		if value != "" {
@@ -78,13 +80,13 @@ func (c *Client) items(ctx context.Context, api API, q Question) ([]Item, error)
 	case api.Group == ResourceGroup:
 		param("labelSelector", q.Pods)
 		return resourceItems(request.Resource("pods").Do(ctx), q)
-	case q.Type == Pods:
+	case q.Type == autoscaler.Pods:
 		param("labelSelector", q.Pods)
 		request.Resource("pods").Name(customv1beta2.AllObjects).SubResource(q.Metric)
 	case q.OfNamespace():
 		request.Resource("metrics").Name(q.Metric)
 	default:
-		request.Resource(q.Resource.String()).Name(q.Name).SubResource(q.Metric)
+		request.Resource(c.Resource(q.Kind).String()).Name(q.Name).SubResource(q.Metric)
 	}
 	param("metricLabelSelector", q.Selector)
 	return customItems(request.Do(ctx))
@@ -134,7 +136,7 @@ func matchLabels(selector *metav1.LabelSelector) map[string]string {
 }
 
 // resourceItems leaves out a pod unless every container in question reports the resource.
-func resourceItems(result rest.Result, q Question) ([]Item, error) {
+func resourceItems(result rest.Result, q autoscaler.Question) ([]Item, error) {
 	var list resourcev1beta1.PodMetricsList
 	if err := result.Into(&list); err != nil {
 		return nil, err

@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 )
 
 const (
@@ -29,9 +30,6 @@ const (
 	defaultTimeout = 15 * time.Second
 	pageSize       = 500
 )
-
-// HPA is a HorizontalPodAutoscaler.
-type HPA = autoscalingv2.HorizontalPodAutoscaler
 
 // Client is safe for concurrent use. It knows the kinds and APIs that the cluster had at Connect.
 type Client struct {
@@ -81,8 +79,8 @@ func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
 }
 
 // HPAs lists the HPAs of a namespace, or of all if it is empty, by namespace and name.
-func (c *Client) HPAs(ctx context.Context, namespace string) ([]HPA, error) {
-	var all []HPA
+func (c *Client) HPAs(ctx context.Context, namespace string) ([]autoscaler.HPA, error) {
+	var all []autoscaler.HPA
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		page, err := c.kube.AutoscalingV2().HorizontalPodAutoscalers(namespace).List(ctx, options)
 		if err != nil {
@@ -93,14 +91,14 @@ func (c *Client) HPAs(ctx context.Context, namespace string) ([]HPA, error) {
 			break
 		}
 	}
-	slices.SortFunc(all, func(a, b HPA) int {
+	slices.SortFunc(all, func(a, b autoscaler.HPA) int {
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
 	return all, nil
 }
 
 // HPA reads one HPA.
-func (c *Client) HPA(ctx context.Context, namespace, name string) (*HPA, error) {
+func (c *Client) HPA(ctx context.Context, namespace, name string) (*autoscaler.HPA, error) {
 	return c.kube.AutoscalingV2().HorizontalPodAutoscalers(namespace).Get(ctx, name, metav1.GetOptions{})
 }
 

@@ -19,6 +19,8 @@ import (
 	customv1beta2 "k8s.io/metrics/pkg/apis/custom_metrics/v1beta2"
 	"k8s.io/metrics/pkg/client/custom_metrics"
 	"k8s.io/metrics/pkg/client/external_metrics"
+
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 )
 
 // server is a cluster that knows a few kinds. It passes each request for a metric to its function.
@@ -76,18 +78,18 @@ func TestAskSendsWhatTheControllersClientsSend(t *testing.T) {
 
 	for _, tt := range []struct {
 		name   string
-		metric Metric
+		metric autoscaler.Metric
 		real   func()
 	}{
-		{"External", Metric{Type: External, Selector: selector}, func() { _, _ = external.List(name, set.AsSelector()) }},
-		{"External, without a selector", Metric{Type: External}, func() { _, _ = external.List(name, labels.Nothing()) }},
-		{"Pods", Metric{Type: Pods, Selector: selector}, func() {
+		{"External", autoscaler.Metric{Type: autoscaler.External, Selector: selector}, func() { _, _ = external.List(name, set.AsSelector()) }},
+		{"External, without a selector", autoscaler.Metric{Type: autoscaler.External}, func() { _, _ = external.List(name, labels.Nothing()) }},
+		{"Pods", autoscaler.Metric{Type: autoscaler.Pods, Selector: selector}, func() {
 			_, _ = custom.NamespacedMetrics("shop").GetForObjects(schema.GroupKind{Kind: "Pod"}, pods, name, set.AsSelector())
 		}},
-		{"Object, in a version that is gone", Metric{Type: Object, Object: Reference{APIVersion: "networking.k8s.io/v1beta1", Kind: "Ingress", Name: "front"}}, func() {
+		{"Object, in a version that is gone", autoscaler.Metric{Type: autoscaler.Object, Object: autoscaler.Reference{APIVersion: "networking.k8s.io/v1beta1", Kind: "Ingress", Name: "front"}}, func() {
 			_, _ = custom.NamespacedMetrics("shop").GetForObject(schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}, "front", name, labels.Nothing())
 		}},
-		{"Object, of a namespace, which is always the HPA's own", Metric{Type: Object, Selector: selector, Object: Reference{Kind: "Namespace", Name: "other"}}, func() {
+		{"Object, of a namespace, which is always the HPA's own", autoscaler.Metric{Type: autoscaler.Object, Selector: selector, Object: autoscaler.Reference{Kind: "Namespace", Name: "other"}}, func() {
 			_, _ = custom.RootScopedMetrics().GetForObject(schema.GroupKind{Kind: "Namespace"}, "shop", name, set.AsSelector())
 		}},
 	} {
@@ -117,12 +119,12 @@ func TestAHangingAPIDoesNotCostATimeoutForEachHPA(t *testing.T) {
 
 		errs, began := make([]error, 1000), time.Now()
 		Each(len(errs), func(i int) {
-			_, errs[i] = client.Ask(t.Context(), Question{Type: External, Namespace: "shop", Metric: "m"})
+			_, errs[i] = client.Ask(t.Context(), autoscaler.Question{Type: autoscaler.External, Namespace: "shop", Metric: "m"})
 		})
 		if took := time.Since(began); took > 3*defaultTimeout || errs[0].Error() != "no answer within 15s" || !errors.Is(errs[999], ErrNotAsked) {
 			t.Errorf("after %s, the first error is %q and the last %q", took, errs[0], errs[999])
 		}
-		if _, err := client.Ask(t.Context(), Question{Type: Pods, Namespace: "shop", Metric: "m"}); !apierrors.IsNotFound(err) {
+		if _, err := client.Ask(t.Context(), autoscaler.Question{Type: autoscaler.Pods, Namespace: "shop", Metric: "m"}); !apierrors.IsNotFound(err) {
 			t.Errorf("the other API was not asked: %v", err)
 		}
 	})
@@ -155,10 +157,10 @@ func TestAPIChoosesAsTheControllerDoes(t *testing.T) {
 
 func TestRead(t *testing.T) {
 	item := func(object, value string) Item { return Item{Object: object, Value: resource.MustParse(value)} }
-	external, object, pods := Question{Type: External}, Question{Type: Object}, Question{Type: Pods, Pods: "app=web"}
+	external, object, pods := autoscaler.Question{Type: autoscaler.External}, autoscaler.Question{Type: autoscaler.Object}, autoscaler.Question{Type: autoscaler.Pods, Pods: "app=web"}
 	for _, tt := range []struct {
 		name     string
-		question Question
+		question autoscaler.Question
 		items    []Item
 		want     Answer
 		err      string

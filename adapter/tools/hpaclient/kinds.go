@@ -6,20 +6,18 @@ import (
 	"slices"
 	"strings"
 
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/restmapper"
-)
 
-// Reference is how an HPA names its target, or the object of a metric.
-type Reference = autoscalingv2.CrossVersionObjectReference
+	"github.com/plumbline/plumbline/adapter/autoscaler"
+)
 
 // KindError says that the cluster does not serve a reference's kind in the reference's group.
 type KindError struct {
-	Reference
+	autoscaler.Reference
 	// Instead is an apiVersion in which the cluster does serve that kind, if there is one.
 	Instead string
 }
@@ -44,8 +42,8 @@ func discover(ctx context.Context, client discovery.DiscoveryInterfaceWithContex
 }
 
 // resource ignores the version in the reference, as the controller does.
-func (k kinds) resource(ref Reference) (schema.GroupVersionResource, *KindError) {
-	mapping, err := k.mapper.RESTMapping(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind())
+func (k kinds) resource(ref autoscaler.Reference) (schema.GroupVersionResource, *KindError) {
+	mapping, err := k.mapper.RESTMapping(autoscaler.KindOf(ref))
 	if err == nil {
 		return mapping.Resource, nil
 	}

@@ -7,6 +7,8 @@ import (
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 )
 
 // ErrNotScalable says that a target's kind has no scale subresource.
@@ -25,7 +27,7 @@ type Target struct {
 
 // Target reads the scale of an HPA's target. Beside the server's errors, it returns a *KindError
 // or ErrNotScalable.
-func (c *Client) Target(ctx context.Context, hpa *HPA) (Target, error) {
+func (c *Client) Target(ctx context.Context, hpa *autoscaler.HPA) (Target, error) {
 	ref := hpa.Spec.ScaleTargetRef
 	resource, unknown := c.kinds.resource(ref)
 	if unknown != nil {
