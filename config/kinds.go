@@ -52,7 +52,7 @@ func compilePrometheus(m *MetricSpec, options backends.Options) (backends.Templa
 // SetDirectory resolves the relative paths of secret files against dir.
 func (b *BackendSpec) SetDirectory(dir string) {
 	if b.Prometheus != nil {
-		b.Prometheus.HTTP.SetDirectory(dir)
+		b.Prometheus.SetDirectory(dir)
 	}
 }
 

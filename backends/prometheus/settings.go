@@ -49,6 +49,17 @@ func (s *Settings) Validate() []backends.Problem {
 	return problems
 }
 
+// SetDirectory resolves the relative paths of secret files against dir.
+func (s *Settings) SetDirectory(dir string) {
+	s.HTTP.SetDirectory(dir)
+	if s.Azure != nil {
+		s.Azure.TokenFile = config.JoinDir(dir, s.Azure.TokenFile)
+	}
+	if s.Google != nil {
+		s.Google.CredentialsFile = config.JoinDir(dir, s.Google.CredentialsFile)
+	}
+}
+
 // Address implements backends.Settings.
 func (s *Settings) Address() string {
 	base, wrong := s.base()

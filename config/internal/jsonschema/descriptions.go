@@ -50,10 +50,21 @@ var descriptions = map[string]string{
 	"prometheus.Settings.method":  "GET or POST. By default POST, and GET where that is refused.",
 	"prometheus.Settings.http":    "Prometheus's own HTTP client settings, as spelled there. Relative paths start at this file's folder.",
 	"prometheus.Settings.sigv4":   "Prometheus's own settings for signing requests to Amazon Managed Service for Prometheus.",
+	"prometheus.Settings.azure":   "Signs in to Azure Monitor's managed Prometheus with the pod's workload identity. Write {} to take everything from the environment.",
+	"prometheus.Settings.google":  "Signs in to Google Cloud Managed Service for Prometheus. Write {} for the pod's workload identity.",
 
-	"prometheus.Spec.query":   "PromQL. A matcher's value may hold <<namespace>>, <<name>>, or any <<key>> of the HPA's selector.",
-	"prometheus.Spec.filters": "The label keys that an HPA's selector may add as matchers.",
-	"prometheus.Spec.validIf": "A query that must return something, or the answer is GuardFailed.",
+	"prometheus.Azure.clientId":      "The identity's client id. AZURE_CLIENT_ID by default.",
+	"prometheus.Azure.tenantId":      "The identity's tenant. AZURE_TENANT_ID by default.",
+	"prometheus.Azure.tokenFile":     "The service account token to exchange. AZURE_FEDERATED_TOKEN_FILE by default.",
+	"prometheus.Azure.authorityHost": "The URL of Microsoft Entra ID. By default AZURE_AUTHORITY_HOST, or that of the public cloud.",
+	"prometheus.Azure.scope":         "What the token is for. https://prometheus.monitor.azure.com/.default by default.",
+
+	"prometheus.Google.credentialsFile": "A service account key or a workload identity federation file. By default, Application Default Credentials.",
+
+	"prometheus.Spec.query":    "PromQL. A matcher's value may hold <<namespace>>, <<name>>, or any <<key>> of the HPA's selector.",
+	"prometheus.Spec.filters":  "The label keys that an HPA's selector may add as matchers.",
+	"prometheus.Spec.validIf":  "A query that must return something, or the answer is GuardFailed.",
+	"prometheus.Spec.verbatim": "Sends the queries as written, as for MetricsQL. The value's age is then unknown, unless validIf guards it. Not for teams.",
 
 	"cloudwatch.Settings.region":     "The AWS region. By default, that of the SDK's environment.",
 	"cloudwatch.Settings.roleArn":    "An IAM role to assume.",
