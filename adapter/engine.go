@@ -24,6 +24,7 @@ const sweepEvery = 30 * time.Second
 type Cluster interface {
 	Resource(ctx context.Context, name string) (cluster.Resource, error)
 	Objects(ctx context.Context, resource cluster.Resource, namespace string, selector labels.Selector) ([]string, error)
+	NamespaceNames(ctx context.Context) ([]string, error)
 	Exists(ctx context.Context, resource cluster.Resource, namespace, name string) (bool, error)
 	Readers(ctx context.Context, question autoscaler.Question, tolerance float64) ([]autoscaler.Reader, error)
 	Scale(ctx context.Context, namespace string, workload autoscaler.Reference) (autoscaler.Size, error)

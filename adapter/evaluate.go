@@ -101,7 +101,7 @@ func (v Evaluation) trial() verdict.Case {
 
 // evaluate takes an evaluation from its definition to its verdict.
 func (e *Engine) evaluate(ctx context.Context, v *Evaluation) {
-	if v.Query, v.Err = resolve(v.Definition, v.Request); v.Err != nil {
+	if v.Query, v.Err = e.resolve(ctx, v.Definition, v.Request); v.Err != nil {
 		return
 	}
 	var objects []string
@@ -168,7 +168,7 @@ func Invalid(definition *config.Definition) *backends.Error {
 	return failure
 }
 
-func resolve(definition *config.Definition, request Request) (backends.Query, *backends.Error) {
+func (e *Engine) resolve(ctx context.Context, definition *config.Definition, request Request) (backends.Query, *backends.Error) {
 	if err := Invalid(definition); err != nil {
 		return nil, err
 	}
@@ -183,6 +183,11 @@ func resolve(definition *config.Definition, request Request) (backends.Query, *b
 	asked := backends.Request{Namespace: request.Namespace, Selector: selector}
 	if definition.Resource != "" {
 		asked.Name = request.Name
+	}
+	if definition.Template.Traits().NeedsNamespaces {
+		if asked.Namespaces, err = e.namespaces(ctx); err != nil {
+			return nil, err
+		}
 	}
 	query, failure := definition.Template.Resolve(asked)
 	return query, backends.AsError(failure)

@@ -62,6 +62,8 @@ type Options struct {
 	MaxAge time.Duration
 	// Delay is the backend's defaults.delay, if it has one.
 	Delay *time.Duration
+	// CacheFor is the backend's defaults.cacheFor, if it has one.
+	CacheFor *time.Duration
 	// ObjectLabel names the object that each series describes. It is empty unless one reading
 	// serves several objects.
 	ObjectLabel string
@@ -95,6 +97,8 @@ type Traits struct {
 	Placeholders []string
 	// Namespaced is true if every selection of data is confined by <<namespace>> or by a tenant.
 	Namespaced bool
+	// NeedsNamespaces is true if Resolve fails without Request.Namespaces.
+	NeedsNamespaces bool
 	// MaxAge is Options.MaxAge, or the default that took its place.
 	MaxAge time.Duration
 	// CacheFor is the default for this query.

@@ -10,6 +10,8 @@ type Request struct {
 	Name string
 	// Selector is the HPA's metric selector.
 	Selector []Requirement
+	// Namespaces names all that exist, in any order, if the template's traits ask for them.
+	Namespaces []string
 }
 
 // Operator is how a Requirement compares.

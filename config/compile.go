@@ -177,6 +177,7 @@ func (def *Definition) options(d *Declaration) backends.Options {
 	options := backends.Options{
 		MaxAge:      firstGiven(0, d.Spec.MaxAge, defaults.MaxAge),
 		Delay:       (*time.Duration)(defaults.Delay),
+		CacheFor:    (*time.Duration)(defaults.CacheFor),
 		ObjectLabel: def.ObjectLabel,
 	}
 	if d.Team {

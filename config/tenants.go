@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/pattern"
 )
 
 // everyNamespace stands for all of them in a list of namespaces.
@@ -34,12 +35,11 @@ func (t *Tenants) validate(k kind) []backends.Problem {
 	if label := t.EnforceLabel; label != "" && (!isPrintable(label) || label == model.MetricNameLabel) {
 		flaws = append(flaws, flawf("tenants.enforceLabel", "%q cannot hold a namespace; name the label that does, such as namespace", clip(label)))
 	}
-	for _, pattern := range t.EnforceDimensions {
-		keys, err := backends.Placeholders(pattern.Value)
-		if err != nil || pattern.Value == "" || slices.ContainsFunc(keys, func(key string) bool { return key != backends.NamespaceKey }) {
+	for _, dimension := range t.EnforceDimensions {
+		if _, ok := pattern.Parse(dimension.Value); !ok {
 			flaws = append(flaws, backends.Problem{
-				Path:    []string{"tenants", "enforceDimensions", pattern.Name},
-				Message: strconv.Quote(clip(pattern.Value)) + " is not a pattern; write text with * and <<namespace>>, and no other placeholder",
+				Path:    []string{"tenants", "enforceDimensions", dimension.Name},
+				Message: strconv.Quote(clip(dimension.Value)) + " is not a pattern; write text with * and <<namespace>>, and no other placeholder",
 			})
 		}
 	}

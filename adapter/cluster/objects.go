@@ -46,6 +46,15 @@ func (c *Cluster) Exists(ctx context.Context, resource Resource, namespace, name
 	return found, nil
 }
 
+// NamespaceNames returns all namespaces, in no order. One that is being deleted still exists.
+func (c *Cluster) NamespaceNames(ctx context.Context) ([]string, error) {
+	namespaces, err := c.metadataOf(ctx, Namespaces)
+	if err != nil {
+		return nil, err
+	}
+	return namespaces.ListKeys(), nil
+}
+
 func (c *Cluster) metadataOf(ctx context.Context, resource Resource) (cache.Indexer, error) {
 	return c.mirrored(ctx, mirrorKey{resource: resource.GroupVersionResource}, func() origin {
 		client := c.metadata.Resource(resource.GroupVersionResource)

@@ -9,17 +9,19 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/expiring"
 )
 
 type backend struct {
 	client *client
 	// A listing is the same whoever asks, and is confined only where it is used.
-	listings memo[listing]
+	listings *lookups[listing]
 	// The account shares its quotas with every dashboard: 25 listings and 400 statistics a second.
 	listRate, statisticsRate *rate.Limiter
 
+	shares *expiring.Table[*share]
+
 	mu      sync.Mutex
-	shares  map[string]*share
 	fetches int
 	closed  bool
 	// life bounds the work that outlasts the fetch which started it.
@@ -31,8 +33,8 @@ type backend struct {
 func (s *Settings) Open(env backends.Env) backends.Backend {
 	b := &backend{client: newClient(*s, env), listRate: rate.NewLimiter(10, 20), statisticsRate: rate.NewLimiter(50, 200)}
 	b.life, b.end = context.WithCancel(context.Background())
-	b.shares = map[string]*share{}
-	b.listings = memo[listing]{background: b.background, limit: maxRemembered, ttl: time.Minute}
+	b.shares = expiring.NewTable[*share](maxRemembered, nil)
+	b.listings = newLookups[listing](b.background, maxRemembered, time.Minute, 0)
 	return b
 }
 
@@ -57,7 +59,7 @@ func (b *backend) Fetch(ctx context.Context, resolved backends.Query, _ backends
 }
 
 func (b *backend) fetchAt(ctx context.Context, q *query, offset time.Duration) (backends.Reading, error) {
-	f := &fetch{share: b.shareOf(q.team), query: q, offset: offset}
+	f := &fetch{share: b.shareOf(q.tenant), query: q, offset: offset}
 	f.reading = backends.Reading{Sent: q.String(), AsOf: time.Now().Add(offset - q.delay).UTC()}
 	var err error
 	switch {

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/plumbline/plumbline/backends/expiring"
 )
 
 const (
@@ -20,21 +22,20 @@ const (
 	// A batch leaves once no read has joined it for gatherPause, or after gatherLimit.
 	gatherPause = 20 * time.Millisecond
 	gatherLimit = 250 * time.Millisecond
-	// A refused query is not sent again for offencePause, and then alone until it succeeds.
-	offencePause  = 5 * time.Minute
-	offenceMemory = time.Hour
+	// A rejected query is not sent again for rejectedPause, and then alone until it succeeds.
+	rejectedPause  = 5 * time.Minute
+	rejectedMemory = time.Hour
 )
 
 // batcher gathers the reads of the same moment into shared calls.
 type batcher struct {
-	client      *client
-	background  func() context.Context
-	slots       slots
-	maxOffences int
+	client     *client
+	background func() context.Context
+	calls      semaphore
+	rejected   *expiring.Table[rejectedQuery]
 
 	mu        sync.Mutex
 	gathering map[batchKey]*batch
-	offences  map[string]offence
 }
 
 // batchKey is what the reads of one call have in common. A call has one time range, which is the
@@ -64,15 +65,16 @@ type read struct {
 	err    error
 }
 
-type offence struct {
+// rejectedQuery is why and when CloudWatch last refused a query that stood alone.
+type rejectedQuery struct {
 	err error
 	at  time.Time
 }
 
-func newBatcher(c *client, background func() context.Context, maxOffences int) *batcher {
+func newBatcher(c *client, background func() context.Context, maxRejected int) *batcher {
 	return &batcher{
-		client: c, background: background, slots: make(slots, maxCalls), maxOffences: maxOffences,
-		gathering: map[batchKey]*batch{}, offences: map[string]offence{},
+		client: c, background: background, calls: make(semaphore, maxCalls),
+		gathering: map[batchKey]*batch{}, rejected: expiring.NewTable[rejectedQuery](maxRejected, nil),
 	}
 }
 
@@ -99,8 +101,8 @@ func (b *batcher) join(m metric, w window, deadline time.Time) (*read, error) {
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if past, ok := b.offences[id]; ok {
-		if time.Since(past.at) < offencePause {
+	if past, ok := b.rejected.Get(id); ok {
+		if time.Since(past.at) < rejectedPause {
 			return nil, past.err
 		}
 		go b.dispatch([]*read{r}, deadline)
@@ -148,7 +150,7 @@ func (b *batcher) dispatch(reads []*read, deadline time.Time) {
 }
 
 // send answers every read. One bad query fails its whole call, so a refused call is split until
-// the offender stands alone.
+// that query stands alone.
 func (b *batcher) send(ctx context.Context, reads []*read, first bool) {
 	results, err := b.call(ctx, reads)
 	refused, rejected := errors.AsType[*rejection](err)
@@ -172,7 +174,7 @@ func (b *batcher) send(ctx context.Context, reads []*read, first bool) {
 }
 
 // split sets the suspect apart, if there is one. On the first refusal the rest stays whole, as there
-// is mostly just one offender. Otherwise it is halved, which finds any number in a few rounds.
+// is mostly just one bad query. Otherwise it is halved, which finds any number in a few rounds.
 func split(reads []*read, suspect int, first bool) (parts [][]*read) {
 	size := (len(reads) + 1) / 2
 	if suspect >= 0 && suspect < len(reads) {
@@ -186,10 +188,10 @@ func split(reads []*read, suspect int, first bool) (parts [][]*read) {
 }
 
 func (b *batcher) call(ctx context.Context, reads []*read) (map[string][]*result, error) {
-	if !b.slots.take(ctx) {
+	if !b.calls.take(ctx) {
 		return nil, b.client.timedOut()
 	}
-	defer b.slots.free()
+	defer b.calls.free()
 	d := dataCall{region: reads[0].metric.region, period: reads[0].metric.period, window: reads[0].window}
 	for i, r := range reads {
 		d.window, d.entries = d.window.union(r.window), append(d.entries, r.metric.entry(readID(i)))
@@ -199,18 +201,13 @@ func (b *batcher) call(ctx context.Context, reads []*read) (map[string][]*result
 
 func readID(i int) string { return "m" + strconv.Itoa(i) }
 
-// record notes how a query fared alone.
+// record remembers that a query was refused when sent alone, or forgets it once it is accepted.
 func (b *batcher) record(m metric, refusal error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	if refusal == nil {
-		delete(b.offences, m.key())
+		b.rejected.Delete(m.key())
 		return
 	}
-	maps.DeleteFunc(b.offences, func(_ string, past offence) bool { return time.Since(past.at) > offenceMemory })
-	if len(b.offences) < b.maxOffences {
-		b.offences[m.key()] = offence{refusal, time.Now()}
-	}
+	b.rejected.Set(m.key(), expiring.Share{}, rejectedMemory, rejectedQuery{refusal, time.Now()})
 }
 
 func (w window) union(other window) window {

@@ -23,7 +23,7 @@ const (
 // Compile validates a metric's cloudwatch block and its zeroIf, which is nil if it has none. It
 // returns a template, or else every problem.
 func Compile(spec Spec, zeroIf *ZeroIf, opts backends.Options) (backends.Template, []backends.Problem) {
-	c := &compiler{opts: opts, confinement: confine(opts.Tenant)}
+	c := &compiler{opts: opts, tenant: newTenant(opts.Tenant)}
 	root := newPlace()
 	c.checkOwnKeys(root, spec.Metric)
 	var q query
@@ -32,10 +32,10 @@ func Compile(spec Spec, zeroIf *ZeroIf, opts backends.Options) (backends.Templat
 	} else {
 		q = c.expression(root, spec, zeroIf)
 	}
-	q.maxAge = cmp.Or(opts.MaxAge, max(5*time.Minute, 3*q.period))
-	q.objectLabel, q.confinement = opts.ObjectLabel, c.confinement
-	if opts.Tenant != nil {
-		q.team = opts.Tenant.Namespace
+	q.objectLabel, q.tenant = opts.ObjectLabel, c.tenant
+	maxAge := cmp.Or(opts.MaxAge, max(5*time.Minute, 3*q.period))
+	if c.cacheFor, q.maxAge = c.tenant.limitCost(q.period, maxAge, opts.CacheFor); q.maxAge != maxAge {
+		c.warn("maxAge is raised to %s, since the backend's defaults.cacheFor lets a team read no more often", backends.Duration(q.maxAge))
 	}
 	// Whatever a query reads is compared period by period, so all of it waits for the slowest.
 	for s := range q.metrics {
@@ -47,16 +47,17 @@ func Compile(spec Spec, zeroIf *ZeroIf, opts backends.Options) (backends.Templat
 		return nil, *root.problems
 	}
 	t := &template{query: q, traits: c.traits(&q)}
-	if len(t.traits.Placeholders) == 0 {
+	if !t.dependsOnRequest() {
 		t.query.key = q.makeKey()
 	}
 	return t, nil
 }
 
 type compiler struct {
-	opts        backends.Options
-	confinement confinement
-	warnings    []string
+	opts     backends.Options
+	tenant   tenant
+	cacheFor time.Duration
+	warnings []string
 }
 
 func (c *compiler) warn(format string, args ...any) {
@@ -80,26 +81,19 @@ func (c *compiler) checkOwnKeys(at place, m Metric) {
 	if m.Period != 0 {
 		checkPeriod(at, time.Duration(m.Period))
 	}
-	if c.opts.Tenant == nil {
-		checkRegion(at, m.Region)
-		checkAccount(at, m.AccountID)
+	if c.tenant.isTeam() {
+		c.tenant.checkLocation(at, m)
 		return
 	}
-	if m.Region != "" {
-		at.key("region").problem("a team cannot set region; remove it, or ask the administrator for a backend there")
-	}
-	if m.AccountID != "" {
-		at.key("accountId").problem("a team cannot set accountId; remove it, or ask the administrator for a backend there")
-	}
+	checkRegion(at, m.Region)
+	checkAccount(at, m.AccountID)
 }
 
 func (c *compiler) source(at place, m Metric) source {
 	checkName(at.key("namespace"), "namespace", m.Namespace)
 	checkName(at.key("metricName"), "metricName", m.MetricName)
 	checkDimensions(at.key("dimensions"), m.Dimensions)
-	if c.opts.Tenant != nil {
-		c.confinement.check(at.key("dimensions"), c.opts.Tenant.Namespace, m.Dimensions)
-	}
+	c.tenant.checkDimensions(at.key("dimensions"), m.Dimensions)
 	s := source{metric: metric{
 		namespace: m.Namespace, name: m.MetricName, dimensions: m.Dimensions.Sorted(),
 		stat: spellStat(at, m.Stat), unit: spellUnit(at, m.Unit),
@@ -210,8 +204,8 @@ func (c *compiler) adviseOnTiming(q *query) {
 
 func (c *compiler) traits(q *query) backends.Traits {
 	traits := backends.Traits{
-		Text: q.String(), Namespaced: true, MaxAge: q.maxAge, CacheFor: min(q.period, time.Minute),
-		Batched: q.expression == nil, Warnings: c.warnings,
+		Text: q.String(), Namespaced: true, MaxAge: q.maxAge, CacheFor: c.cacheFor,
+		Batched: q.expression == nil, NeedsNamespaces: q.tenant.needsNamespaces(), Warnings: c.warnings,
 	}
 	collect := func(text string) {
 		keys, _ := backends.Placeholders(text)
@@ -233,6 +227,6 @@ func (c *compiler) traits(q *query) backends.Traits {
 	for _, s := range q.sources {
 		traits.Namespaced = traits.Namespaced && slices.ContainsFunc(s.dimensions, func(d backends.Label) bool { return usesNamespace(d.Value) })
 	}
-	traits.Namespaced = traits.Namespaced || len(q.confinement) > 0
+	traits.Namespaced = traits.Namespaced || q.tenant.confined()
 	return traits
 }

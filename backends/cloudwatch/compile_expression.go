@@ -138,14 +138,7 @@ func agreed(inputs []Metric) Metric {
 
 func (c *compiler) checkWords(at place, q *query, ts tokens, ids []string) {
 	e := q.expression
-	switch {
-	case len(c.confinement) == 0:
-	case e.selects:
-		at.problem("%s may select metrics outside this namespace's, so a team cannot use it on this backend; name each metric under inputs", cmp.Or(ts.selector(), "SELECT"))
-	case strings.Contains(e.text, `\`):
-		// CloudWatch might see a string end elsewhere than lex does, and find a SEARCH after it.
-		at.problem("a team's expression cannot hold a backslash on this backend")
-	}
+	c.tenant.checkExpression(at, e)
 	if e.insights {
 		if len(ids) > 0 {
 			at.problem("a Metrics Insights query takes no inputs; remove them")

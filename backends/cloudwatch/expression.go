@@ -54,6 +54,8 @@ func (t token) id() bool { return t.text[0] >= 'a' && t.text[0] <= 'z' }
 
 func (t token) word() bool { return t.text[0] == '_' || (t.text[0] >= 'A' && t.text[0] <= 'Z') }
 
+func (t token) number() bool { return t.text[0] == '.' || (t.text[0] >= '0' && t.text[0] <= '9') }
+
 type tokens []token
 
 func lex(text string) tokens {

@@ -147,7 +147,7 @@ func (c *client) noCredentials(err error) *backends.Error {
 	case badCredentials(err):
 		why, fix = "STS refused the adapter's own ("+code+")", "renew them, and check the adapter's clock"
 	case code != "" && c.settings.RoleARN != "":
-		why, fix = code+": "+trim(message), "check that "+c.settings.RoleARN+" trusts the adapter's identity for sts:AssumeRole, and its externalId"
+		why, fix = code+": "+trim(message), "check that "+c.settings.RoleARN+" trusts the adapter's identity for sts:AssumeRole and, under EKS Pod Identity, sts:TagSession, and check its externalId"
 	case code != "":
 		why, fix = code+": "+trim(message), "check that the role trusts the adapter's service account"
 	case message != "":

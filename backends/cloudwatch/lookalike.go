@@ -16,10 +16,10 @@ const (
 )
 
 // lookalike explains a metric that has had no datapoint in two weeks, by what exists instead.
-func (sh *share) lookalike(ctx context.Context, m metric, allowed confinement) (*finding, error) {
+func (sh *share) lookalike(ctx context.Context, m metric, tenant tenant) (*finding, error) {
 	m.stat, m.unit, m.period = "", "", 0
-	return sh.lookalikes.get(ctx, m.key()+allowed.key(), func(ctx context.Context) (*finding, error) {
-		s := survey{share: sh, wanted: m, allowed: allowed}
+	return sh.lookalikes.get(ctx, m.key()+tenant.key(), func(ctx context.Context) (*finding, error) {
+		s := survey{share: sh, wanted: m, tenant: tenant}
 		if err := s.run(ctx); err != nil {
 			return nil, err
 		}
@@ -50,20 +50,16 @@ func (sh *share) successor(ctx context.Context, m metric) (*finding, error) {
 
 // survey compares a metric with those that exist.
 type survey struct {
-	share   *share
-	wanted  metric
-	allowed confinement
-	known   []listed
+	share  *share
+	wanted metric
+	tenant tenant
+	known  []listed
 }
 
-// gather adds a listing to what is known. Nothing outside a team's confinement gets any further.
+// gather adds a listing to what is known. What the tenant may not read gets no further.
 func (s *survey) gather(ctx context.Context, filter listFilter) (truncated bool, _ error) {
 	all, err := s.share.list(ctx, s.wanted, filter)
-	for _, other := range all.metrics {
-		if _, outside := s.allowed.broken(other.dimensions); !outside {
-			s.known = append(s.known, other)
-		}
-	}
+	s.known = append(s.known, s.tenant.visible(all.metrics)...)
 	return all.truncated, err
 }
 
@@ -76,7 +72,7 @@ func (s *survey) gatherName(ctx context.Context) error {
 	var names, own backends.Labels
 	for _, d := range m.dimensions {
 		names = append(names, backends.Label{Name: d.Name})
-		if backends.Labels(s.allowed).Get(d.Name) != "" {
+		if s.tenant.enforces(d.Name) {
 			own = append(own, d)
 		}
 	}

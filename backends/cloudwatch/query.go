@@ -3,13 +3,11 @@ package cloudwatch
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/backends/message"
 )
 
 // metric is a validated Metric: what one entry of a GetMetricData call reads.
@@ -107,10 +105,8 @@ type query struct {
 	period, delay, maxAge time.Duration
 	region, account       string
 	objectLabel           string
-	// team is empty for the administrator's queries.
-	team        string
-	confinement confinement
-	key         string
+	tenant                tenant
+	key                   string
 }
 
 // Key implements backends.Query.
@@ -147,7 +143,7 @@ func (q *query) metrics(yield func(*source) bool) {
 func (q *query) makeKey() string {
 	var key strings.Builder
 	fmt.Fprint(&key, int64(q.period), int64(q.delay), int64(q.maxAge))
-	key.WriteString("\x01" + q.region + "\x01" + q.account + "\x01" + q.objectLabel + "\x01" + q.confinement.key())
+	key.WriteString("\x01" + q.region + "\x01" + q.account + "\x01" + q.objectLabel + "\x01" + q.tenant.key())
 	if q.expression != nil {
 		key.WriteString("\x01" + strconv.Quote(q.expression.text) + q.proof.suffix())
 	}
@@ -158,83 +154,4 @@ func (q *query) makeKey() string {
 		}
 	}
 	return key.String()
-}
-
-type template struct {
-	query  query
-	traits backends.Traits
-}
-
-// Traits implements backends.Template.
-func (t *template) Traits() backends.Traits { return t.traits }
-
-// Resolve implements backends.Template.
-func (t *template) Resolve(request backends.Request) (backends.Query, error) {
-	binding := backends.Bind(request)
-	q := &t.query
-	if len(t.traits.Placeholders) > 0 {
-		var err error
-		if q, err = q.fill(binding); err != nil {
-			return nil, err
-		}
-	}
-	if _, err := binding.Rest(nil); err != nil {
-		return nil, err
-	}
-	return q, nil
-}
-
-// fill returns a copy without placeholders.
-func (q *query) fill(binding *backends.Binding) (*query, error) {
-	filled := *q
-	filled.sources = slices.Clone(q.sources)
-	for i := range filled.sources {
-		filled.sources[i].proof = filled.sources[i].proof.clone()
-	}
-	if q.expression == nil {
-		filled.proof = filled.sources[0].proof
-	} else {
-		var err error
-		if filled.expression, err = q.expression.fill(binding); err != nil {
-			return nil, err
-		}
-		filled.proof = q.proof.clone()
-	}
-	for s := range filled.metrics {
-		if err := s.fill(binding); err != nil {
-			return nil, err
-		}
-		if rule, broken := q.confinement.broken(s.dimensions); broken {
-			return nil, backends.Errorf(backends.BadSelector, "select one that matches "+message.Quote(rule.Value),
-				"%s=%s is outside what this namespace may read", rule.Name, message.Quote(s.dimensions.Get(rule.Name)))
-		}
-	}
-	filled.key = filled.makeKey()
-	return &filled, nil
-}
-
-func (p *proof) clone() *proof {
-	if !p.witnessed() {
-		return p
-	}
-	return &proof{witness: new(*p.witness)}
-}
-
-func (m *metric) fill(binding *backends.Binding) error {
-	m.dimensions = slices.Clone(m.dimensions)
-	for i, d := range m.dimensions {
-		if !strings.Contains(d.Value, "<<") {
-			continue
-		}
-		value, err := binding.Fill(d.Value, nil)
-		if err != nil {
-			return err
-		}
-		if len(value) > maxValueLength || !printable(value) {
-			return backends.Errorf(backends.BadSelector, fmt.Sprintf("use at most %d printable characters", maxValueLength),
-				"%s cannot be the value of dimension %s", message.Quote(value), d.Name)
-		}
-		m.dimensions[i].Value = value
-	}
-	return nil
 }

@@ -2,8 +2,9 @@ package cloudwatch
 
 import (
 	"context"
-	"maps"
 	"time"
+
+	"github.com/plumbline/plumbline/backends/expiring"
 )
 
 const (
@@ -25,49 +26,37 @@ type share struct {
 	reads, probes *batcher
 	trails        trails
 
-	histories  memo[trail]
-	units      memo[[]string]
-	lookalikes memo[*finding]
+	histories  *lookups[trail]
+	units      *lookups[[]string]
+	lookalikes *lookups[*finding]
 
-	listTurns, statisticsTurns slots
-	// used is guarded by the backend's lock.
-	used time.Time
+	listTurns, statisticsTurns semaphore
 }
 
-// shareOf returns a team's share, or the administrator's for "".
-func (b *backend) shareOf(team string) *share {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.shares[team] == nil {
-		// Namespaces come and go.
-		maps.DeleteFunc(b.shares, func(_ string, sh *share) bool { return time.Since(sh.used) > shareLife })
+func (b *backend) shareOf(t tenant) *share {
+	sh, _ := b.shares.Use(t.namespace, expiring.Share{}, shareLife, func() *share {
 		limit := maxRemembered
-		if team != "" {
+		if t.isTeam() {
 			limit = maxTeamRemembered
 		}
-		b.shares[team] = newShare(b, limit)
-	}
-	b.shares[team].used = time.Now()
-	return b.shares[team]
+		return &share{
+			backend: b,
+			reads:   newBatcher(b.client, b.background, limit), probes: newBatcher(b.client, b.background, limit),
+			trails:     trails{expiring.NewTable[trail](limit, nil)},
+			histories:  newLookups[trail](b.background, limit, 75*time.Second, 0),
+			units:      newLookups[[]string](b.background, limit, 10*time.Minute, time.Hour),
+			lookalikes: newLookups[*finding](b.background, limit, 5*time.Minute, time.Hour),
+			listTurns:  make(semaphore, maxLookups), statisticsTurns: make(semaphore, maxLookups),
+		}
+	})
+	return sh
 }
 
-func newShare(b *backend, limit int) *share {
-	return &share{
-		backend: b,
-		reads:   newBatcher(b.client, b.background, limit), probes: newBatcher(b.client, b.background, limit),
-		trails:     trails{limit: limit},
-		histories:  memo[trail]{background: b.background, limit: limit, ttl: 75 * time.Second},
-		units:      memo[[]string]{background: b.background, limit: limit, ttl: 10 * time.Minute, grace: time.Hour},
-		lookalikes: memo[*finding]{background: b.background, limit: limit, ttl: 5 * time.Minute, grace: time.Hour},
-		listTurns:  make(slots, maxLookups), statisticsTurns: make(slots, maxLookups),
-	}
-}
-
-// slots bounds the work under way by its capacity.
-type slots chan struct{}
+// semaphore bounds the work under way by its capacity.
+type semaphore chan struct{}
 
 // take reports whether a slot came free in time. If so, the caller must free it again.
-func (s slots) take(ctx context.Context) bool {
+func (s semaphore) take(ctx context.Context) bool {
 	select {
 	case s <- struct{}{}:
 		return true
@@ -76,4 +65,4 @@ func (s slots) take(ctx context.Context) bool {
 	}
 }
 
-func (s slots) free() { <-s }
+func (s semaphore) free() { <-s }

@@ -52,7 +52,7 @@ func (o AdapterOptions) rules() []rbacv1.PolicyRule {
 		rules = append(rules, rule(resource.Group, resource.Resource, "list", "watch"))
 	}
 	if o.WatchConfigMaps {
-		rules = append(rules, rule("", "configmaps", "list", "watch"), rule("", "events", "create"))
+		rules = append(rules, rule("", "configmaps", "list", "watch"), rule("", "namespaces", "list", "watch"), rule("", "events", "create"))
 	}
 	return append(rules, o.Rules...)
 }

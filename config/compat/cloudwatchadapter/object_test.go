@@ -111,7 +111,7 @@ func TestAllowedRoles(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			roles, err := ParseRoles([]string{test.pattern})
-			if got := roles.allow("shop", test.role); got != test.want || err != nil {
+			if got, _ := roles.allow("shop", test.role); got != test.want || err != nil {
 				t.Errorf("got %v, %v; want %v", got, err, test.want)
 			}
 		})
@@ -132,7 +132,7 @@ func FuzzRead(f *testing.F) {
 		if len(roots) == 0 {
 			return
 		}
-		o := object{"shop", "depth", Read(roots[0])}
+		o := object{namespace: "shop", name: "depth", Metric: Read(roots[0])}
 		if len(o.Flaws) > 0 {
 			return
 		}

@@ -48,6 +48,8 @@ func Start(ctx context.Context, store *config.Store, client dynamic.Interface, r
 type object struct {
 	namespace, name string
 	Metric
+	// claim is nil unless the other namespaces decide whether the role may be used.
+	claim *claim
 }
 
 func readObject(u *unstructured.Unstructured) (object, bool) {
@@ -73,7 +75,8 @@ func (o object) declare(list follow.Backends, roles Roles) config.Declaration {
 	backend := list.Default(backendKind, o.namespace)
 	follow.Assign(&d, backend)
 	flaws := o.Flaws
-	if o.RoleARN != "" && !roles.allow(o.namespace, o.RoleARN) {
+	var allowed bool
+	if allowed, o.claim = roles.allow(o.namespace, o.RoleARN); o.RoleARN != "" && !allowed {
 		flaws = append(slices.Clip(flaws), backends.Problem{Path: []string{"spec", "roleArn"},
 			Message: "this namespace may not use that role; ask the administrator to allow it with --externalmetrics-allowed-roles"})
 	} else if o.RoleARN != "" {
@@ -86,7 +89,7 @@ func (o object) declare(list follow.Backends, roles Roles) config.Declaration {
 	if backend != nil && o.Region != regionOf(backend) {
 		o.Query.Region = o.Region
 	}
-	d.Compiler = &config.Compiler{Kind: backendKind, Compile: o.compile}
+	d.Compiler = &config.Compiler{Kind: backendKind, Digest: o.RoleARN, Compile: o.compile}
 	return d
 }
 
@@ -110,6 +113,9 @@ func (o object) assumeRole(configured backends.Settings) backends.Settings {
 func (o object) compile(options backends.Options) (backends.Template, []backends.Problem) {
 	template, flaws := cloudwatch.Compile(o.Query, nil, options)
 	if len(flaws) == 0 {
+		if o.claim != nil {
+			template = claimedRole{template, o.claim}
+		}
 		return anySelector{template}, nil
 	}
 	for i, flaw := range flaws {

@@ -146,3 +146,40 @@ func TestATeamCannotSeeAnothersDimensions(t *testing.T) {
 		})
 	}
 }
+
+func TestAQueueGoesToANamespaceThatIsCreatedLater(t *testing.T) {
+	t.Parallel()
+	ctx, shop := t.Context(), namespace(t, "shop")
+	europe := shop + "-eu"
+	sim, backend := cloudWatch(t, "by-prefix")
+	sim.Generate(backlog(shop+"-orders"), cwsim.Constant(3))
+	sim.Generate(backlog(europe+"-orders"), cwsim.Constant(1000))
+	backend += fmt.Sprintf(`
+  tenants: {namespaces: [%s, %s], enforceDimensions: {QueueName: "<<namespace>>-*"}}`, shop, europe)
+	configure(t, fragment{backends: backend})
+	const metric = `- {name: depth, backend: by-prefix, cloudwatch: {namespace: AWS/SQS, metricName: ApproximateNumberOfMessagesVisible, stat: Maximum, dimensions: {QueueName: "<<queue>>"}}}`
+	publish(t, shop, "scaling", metric)
+	awaitAnswer(t, shop, "depth", "queue="+europe+"-orders", value(1000))
+
+	must(t, cluster.Namespace(ctx, europe))
+	awaitAnswer(t, shop, "depth", "queue="+europe+"-orders", refusal(backends.BadSelector, "belongs to namespace "+europe))
+	revealsNone(t, awaitAnswer(t, shop, "depth", "queue="+shop+"-order", refusal(backends.DimensionMismatch, shop+"-orders")), []string{europe})
+	publish(t, europe, "scaling", metric)
+	awaitAnswer(t, europe, "depth", "queue="+europe+"-orders", value(1000))
+	awaitAnswer(t, shop, "depth", "queue="+shop+"-orders", value(3))
+
+	t.Run("without the right to list namespaces nothing is read", func(t *testing.T) {
+		own, err := cluster.Adapter(ctx, testbed.AdapterOptions{
+			Config: "backends:" + backend, Unregistered: true, Flags: []string{"--watch-configmaps"}, Resources: []string{"configmaps"},
+		})
+		must(t, err)
+		t.Cleanup(own.Kill)
+		eventually(t, func() error {
+			_, body := get(t, own.Direct(cluster.HPA), testbed.ExternalV1beta1.Path()+"/namespaces/"+shop+"/depth?labelSelector=queue%3D"+europe+"-orders")
+			if !strings.Contains(body, "BackendDenied: Kubernetes does not let the adapter list and watch namespaces") {
+				return fmt.Errorf("got %s", body)
+			}
+			return nil
+		})
+	})
+}

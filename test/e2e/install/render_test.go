@@ -174,8 +174,8 @@ func TestPermissionsFollowTheFeatures(t *testing.T) {
 			[]string{"list,watch deployments.apps", pods}},
 		{"none for its external rules", "config: {externalRules: [{resources: {overrides: {pod: {resource: pod}}}}]}", nil},
 		{"a ConfigMap that may have a fallback", "existingConfigMap: {name: mine}", []string{scale}},
-		{"team ConfigMaps", "watchConfigMaps: true", []string{scale, "list,watch configmaps", "create events"}},
-		{"ExternalMetric objects", "watchExternalMetrics: true", []string{"list,watch externalmetrics.metrics.aws"}},
+		{"team ConfigMaps", "watchConfigMaps: true", []string{scale, "list,watch namespaces", "list,watch configmaps", "create events"}},
+		{"ExternalMetric objects", "watchExternalMetrics: true", []string{"list,watch namespaces", "list,watch externalmetrics.metrics.aws"}},
 		{"HPA annotations", "watchHPAAnnotations: true", []string{scale}},
 	} {
 		t.Run(test.name, func(t *testing.T) {

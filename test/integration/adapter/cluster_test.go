@@ -43,6 +43,10 @@ func (c *smallCluster) Objects(context.Context, cluster.Resource, string, labels
 	return c.objects, nil
 }
 
+func (*smallCluster) NamespaceNames(context.Context) ([]string, error) {
+	return []string{rig.Namespace}, nil
+}
+
 func (c *smallCluster) Exists(_ context.Context, _ cluster.Resource, _, name string) (bool, error) {
 	return slices.Contains(c.objects, name), nil
 }

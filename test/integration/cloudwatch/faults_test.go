@@ -44,7 +44,7 @@ func resolve(tb testing.TB, spec cloudwatch.Spec, opts backends.Options) backend
 	if flaws != nil {
 		tb.Fatal(flaws)
 	}
-	query, err := template.Resolve(backends.Request{Namespace: "shop"})
+	query, err := template.Resolve(backends.Request{Namespace: "shop", Namespaces: []string{"shop", "shop-eu"}})
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -245,7 +245,7 @@ func TestDiagnosisShowsATeamOnlyItsOwn(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				sim, foreign := cwsim.New(), with(visible, "QueueName", "SECRET-order")
 				for _, m := range []cwsim.Metric{
-					with(visible, "QueueName", "shop-orders"), foreign, with(foreign, "SECRETKey", "1"),
+					with(visible, "QueueName", "shop-orders"), with(visible, "QueueName", "shop-eu-SECRET-order"), foreign, with(foreign, "SECRETKey", "1"),
 					named(foreign, "ApproximateNumberOfMessagesSECRET"), named(foreign, "SECRETName"), {Namespace: "SECRETSpace", Name: "Depth"},
 				} {
 					sim.Generate(m, cwsim.Constant(1))

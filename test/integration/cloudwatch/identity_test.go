@@ -64,7 +64,7 @@ func TestRoleIsAssumedLazilyAndRenewed(t *testing.T) {
 			w.t.Errorf("%d calls before any request", w.Calls())
 		}
 		refused := w.External("m", "")
-		rig.WantError(w.t, refused, backends.BackendDenied, "sts:AssumeRole", "externalId")
+		rig.WantError(w.t, refused, backends.BackendDenied, "sts:AssumeRole", "sts:TagSession", "externalId")
 		if strings.Contains(refused.Err.Error(), "s3cret") {
 			w.t.Errorf("the external id is in %q", refused.Err)
 		}

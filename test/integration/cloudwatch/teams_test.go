@@ -97,3 +97,42 @@ func TestTeamMistakeShowsAmongOthersMetrics(t *testing.T) {
 		rig.WantError(w.t, w.External("m", ""), backends.DimensionMismatch, `Namespace="shop", PodName="shop"`)
 	})
 }
+
+func TestQueueBelongsToTheLongestNamespace(t *testing.T) {
+	run(t, func(w world) {
+		w.steady(with(visible, "QueueName", "shop-orders"), 3)
+		w.steady(with(visible, "QueueName", "shop-eu-orders"), 1000)
+		const enforced = `, enforceDimensions: {QueueName: "<<namespace>>-*"}`
+		metric := entry("m", block(anyQueueKeys))
+		w.defineTeams(enforced, map[string]string{"shop": metric})
+		rig.WantValue(w.t, w.External("m", "queue=shop-eu-orders"), 1000)
+		rig.WantError(w.t, w.External("m", "queue=shop-order"), backends.DimensionMismatch, "shop-eu-orders")
+
+		w.defineTeams(enforced, map[string]string{"shop": metric, "shop-eu": metric})
+		rig.WantError(w.t, w.External("m", "queue=shop-eu-orders"), backends.BadSelector, "belongs to namespace shop-eu")
+		slip := w.External("m", "queue=shop-order")
+		if rig.WantError(w.t, slip, backends.DimensionMismatch, "shop-orders"); strings.Contains(fmt.Sprint(slip.Err), "shop-eu") {
+			w.t.Errorf("the diagnosis names the other's queue: %v", slip.Err)
+		}
+		rig.WantValue(w.t, w.External("m", "queue=shop-orders"), 3)
+		rig.WantValue(w.t, w.Engine.Answer(w.t.Context(), adapter.Request{Namespace: "shop-eu", Metric: "m", Selector: rig.Selector(w.t, "queue=shop-eu-orders")}), 1000)
+	})
+}
+
+func TestShortPeriodCostsATeamNoMore(t *testing.T) {
+	for name, policy := range map[string]string{"by itself": "", "with a short cacheFor": ", cacheFor: 1s", "with a short maxAge": ", maxAge: 2s"} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w world) {
+				fine := memory
+				fine.HighResolution = true
+				w.steady(fine, 61)
+				w.defineTeams("", map[string]string{"shop": entry("m", block(memoryKeys+", period: 1s")+policy)})
+				w.poll(time.Minute, nil)
+				w.ResetCounts()
+				if w.poll(10*time.Minute, func(got adapter.Evaluation) { rig.WantValue(w.t, got, 61) }); w.Billed() > 10 {
+					w.t.Errorf("%d billed reads in ten minutes, want 10", w.Billed())
+				}
+			})
+		})
+	}
+}

@@ -190,6 +190,29 @@ func TestTenantsConfineExternalMetrics(t *testing.T) {
 	}
 }
 
+func TestRoleBelongsToTheLongestNamespace(t *testing.T) {
+	const role = "arn:aws:iam::" + otherAccount + ":role/"
+	for name, patterns := range map[string][]string{
+		"under one pattern":     {role + "<<namespace>>-*"},
+		"under another pattern": {role + "<<namespace>>-eu-read", role + "<<namespace>>-read"},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			spec := "roleArn: " + role + "shop-eu-read, " + orders
+			client, other := newDynamic(object(t, externalMetric(spec))), object(t, externalMetric(spec))
+			r := watchExternalMetrics(t, client, patterns...)
+			r.CloudWatch.AddRole(cwsim.Role{ARN: role + "shop-eu-read"})
+			rig.WantValue(t, r.External("depth", ""), 900)
+
+			other.SetNamespace("shop-eu")
+			_, err := client.Resource(cloudwatchadapter.Resource).Namespace("shop-eu").Create(t.Context(), other, metav1.CreateOptions{})
+			must(t, err)
+			time.Sleep(2 * time.Second)
+			invalid("belongs to namespace shop-eu").check(t, r.External("depth", ""))
+			rig.WantValue(t, r.Engine.Answer(t.Context(), adapter.Request{Namespace: "shop-eu", Metric: "depth"}), 900)
+		})
+	}
+}
+
 func TestNoCatalogAfterAReloadHasAnUnconfinedObject(t *testing.T) {
 	for name, backend := range map[string]string{"tenants on the backend in use": "cloudwatch", "a new default backend with tenants": "aws"} {
 		bubble(t, name, func(t *testing.T) {

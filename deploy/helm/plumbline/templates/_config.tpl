@@ -67,7 +67,7 @@ the others.
 
 {{/*
 A resource as RBAC spells it. Like the adapter, it reads Pod as pods and deployments as
-deployments.apps. It is empty for namespaces, which are never listed, and for what is no resource.
+deployments.apps. It is empty for namespaces, whose metrics list none, and for what is no resource.
 */}}
 {{- define "plumbline.resource" -}}
 {{- $written := . | trim | lower -}}

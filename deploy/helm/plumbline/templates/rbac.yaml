@@ -52,6 +52,12 @@ rules:
     resources: [{{ splitList "." . | first | quote }}]
     verbs: [list, watch]
   {{- end }}
+  {{- if or .Values.watchConfigMaps .Values.watchExternalMetrics (include "plumbline.configText" . | contains "enforceDimensions") }}
+  # Which namespace a queue or a role belongs to, where one's name is a part of another's.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  {{- end }}
   {{- if .Values.watchConfigMaps }}
   # Teams' metrics, and warnings about the faulty ones.
   - apiGroups: [""]

@@ -109,7 +109,7 @@ func (f *fetch) observe(all []*observation, read func() error) error {
 			o.trail.covered = o.window.end
 			f.trails.put(f.trailKey(o), o.trail)
 		} else {
-			f.trails.drop(f.trailKey(o))
+			f.trails.Delete(f.trailKey(o))
 		}
 	}
 	return nil

@@ -1,9 +1,9 @@
 package cloudwatch
 
 import (
-	"maps"
-	"sync"
 	"time"
+
+	"github.com/plumbline/plumbline/backends/expiring"
 )
 
 // trail is what is known of an empty source's past. It is kept from fetch to fetch, and holds for as
@@ -32,48 +32,15 @@ func (t *trail) follow(newest point) {
 }
 
 // trails holds the trail of each source that was empty at its last fetch.
-type trails struct {
-	limit int
-
-	mu    sync.Mutex
-	byKey map[string]keptTrail
-	swept time.Time
-}
-
-type keptTrail struct {
-	trail
-	at time.Time
-}
+type trails struct{ *expiring.Table[trail] }
 
 // get returns a trail, if a window carries it on, with some overlap for datapoints that come late.
-func (ts *trails) get(key string, w window) (trail, bool) {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	kept, ok := ts.byKey[key]
+func (ts trails) get(key string, w window) (trail, bool) {
+	kept, ok := ts.Get(key)
 	if !ok || kept.covered.After(w.end) || kept.covered.Sub(w.start) < w.length()/4 {
 		return trail{}, false
 	}
-	return kept.trail, true
+	return kept, true
 }
 
-func (ts *trails) put(key string, t trail) {
-	const unused = 30 * time.Minute
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	if ts.byKey == nil {
-		ts.byKey = map[string]keptTrail{}
-	}
-	if time.Since(ts.swept) > time.Minute {
-		maps.DeleteFunc(ts.byKey, func(_ string, kept keptTrail) bool { return time.Since(kept.at) > unused })
-		ts.swept = time.Now()
-	}
-	if _, known := ts.byKey[key]; known || len(ts.byKey) < ts.limit {
-		ts.byKey[key] = keptTrail{t, time.Now()}
-	}
-}
-
-func (ts *trails) drop(key string) {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	delete(ts.byKey, key)
-}
+func (ts trails) put(key string, t trail) { ts.Set(key, expiring.Share{}, 30*time.Minute, t) }

@@ -41,7 +41,7 @@ func (f *fetch) explain(ctx context.Context, o *observation) *finding {
 		}
 		return found(backends.Lapsed, "check its publisher, or raise maxAge if it is only slow", "%s has had no datapoint since %s", m, message.Stamp(last.time()))
 	}
-	why, err := f.lookalike(ctx, m, f.query.confinement)
+	why, err := f.lookalike(ctx, m, f.query.tenant)
 	if err != nil {
 		return undiagnosed(seen, err)
 	}
@@ -161,7 +161,7 @@ func (sh *share) otherUnits(ctx context.Context, m metric, after point, end time
 	})
 	if err == nil && len(others) == 0 {
 		// The next suspicion will be about newer datapoints.
-		sh.units.forget(key)
+		sh.units.outcomes.Delete(key)
 	}
 	return others, err
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func selecting(value string) backends.Request {
-	return backends.Request{Namespace: "shop", Selector: []backends.Requirement{{Key: "queue", Operator: backends.Equals, Values: []string{value}}}}
+	return backends.Request{Namespace: "shop", Namespaces: []string{"bank", "shop", "shop-eu"}, Selector: []backends.Requirement{{Key: "queue", Operator: backends.Equals, Values: []string{value}}}}
 }
 
 func TestResolve(t *testing.T) {
@@ -26,10 +26,6 @@ func TestResolve(t *testing.T) {
 		{name: "an input", spec: over("2 * m1", inQueue("<<queue>>")), request: selecting("mail"), want: `2 * m1 where m1 = Maximum(AWS/SQS Depth{QueueName="mail"}`},
 		{name: "a bare search term becomes exact", spec: Spec{Expression: `SEARCH('a QueueName=x-<< queue >> b', 'Sum')`}, request: selecting("OR"), want: `SEARCH('a QueueName="x-OR" b', 'Sum')`},
 		{name: "a value is not filled again", spec: one(inQueue("<<queue>>")), request: selecting("<<namespace>>"), want: `"<<namespace>>"`},
-		{name: "a team's own queue", spec: one(inQueue("<<queue>>")), opts: team, request: selecting("shop-mail"), want: `"shop-mail"`},
-		{name: "another team's queue", spec: one(inQueue("<<queue>>")), opts: team, request: selecting("bank-mail"), want: `BadSelector: QueueName="bank-mail" is outside`},
-		{name: "another team's queue as an input", spec: over("m1", inQueue("<<queue>>")), opts: team, request: selecting("shop"), want: "is outside"},
-		{name: "another team's queue as a witness", spec: one(ownQueue), zeroIf: &ZeroIf{Metric: &Metric{Dimensions: queue("<<queue>>")}}, opts: team, request: selecting("bank-mail"), want: "is outside"},
 		{name: "a selector that fills nothing", spec: Spec{Metric: depth()}, request: selecting("mail"), want: "BadSelector: the selector has"},
 		{name: "a placeholder that nothing fills", spec: one(inQueue("<<queue>>")), want: "BadSelector: the selector has no value"},
 		{name: "a quote for an expression", spec: Spec{Expression: selectAll + " WHERE QueueName = '<<queue>>'"}, request: selecting("a' OR 'b"), want: "cannot stand in"},
@@ -142,7 +138,7 @@ func FuzzSelectorKeepsStructure(f *testing.F) {
 func FuzzCompile(f *testing.F) {
 	for _, text := range []string{"", "m1 / 2", "MIN(METRICS(METRICS())) + PERIOD(m1)", searchAll, selectAll, `SELECT MAX(a) FROM SCHEMA("b", c)`, "SEARCH(", "'"} {
 		f.Add(text, "<<queue>>", "TM(1%:2%)", "shop-a", int64(60), true)
-		f.Add(text, "shop-<<queue>>", "p9", "b", int64(0), false)
+		f.Add(text, "shop-<<queue>>", "p9", "eu-b", int64(0), false)
 	}
 	f.Fuzz(func(t *testing.T, text, dimension, statistic, value string, seconds int64, confined bool) {
 		m := depth(inQueue(dimension), period(time.Duration(seconds)*time.Second), func(m *Metric) { m.Stat = statistic })
@@ -173,7 +169,7 @@ func FuzzCompile(f *testing.F) {
 		}
 		q := resolved.(*query)
 		for s := range q.metrics {
-			if confined && !strings.HasPrefix(s.dimensions.Get("QueueName"), "shop-") {
+			if queue := s.dimensions.Get("QueueName"); confined && (!strings.HasPrefix(queue, "shop-") || strings.HasPrefix(queue, "shop-eu-")) {
 				t.Errorf("a team reads %s", s)
 			}
 		}
