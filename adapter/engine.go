@@ -13,8 +13,10 @@ import (
 	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/adapter/internal/cache"
+	"github.com/plumbline/plumbline/adapter/internal/history"
 	"github.com/plumbline/plumbline/adapter/internal/pool"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/expiring"
 	"github.com/plumbline/plumbline/config"
 )
 
@@ -61,14 +63,22 @@ type Engine struct {
 	options Options
 	pool    *pool.Pool
 	cache   *cache.Cache
-	journal *journal
+	history *history.History[Evaluation]
+	timers  fallbackTimers
+	// unknown holds the NotConfigured error of each request that found no definition.
+	unknown *expiring.Table[*backends.Error]
 	stop    context.CancelFunc
 }
 
 // New returns an engine that follows the store's catalog until Close.
 func New(store *config.Store, options Options) *Engine {
 	ctx, stop := context.WithCancel(context.Background())
-	e := &Engine{store: store, options: options, journal: newJournal(), stop: stop}
+	e := &Engine{
+		store: store, options: options, stop: stop,
+		history: history.New[Evaluation](cache.MaxEntries, cache.Idle),
+		timers:  newFallbackTimers(),
+		unknown: expiring.NewTable[*backends.Error](maxUnknown, nil),
+	}
 	e.pool = pool.New(func(backend *config.Backend) backends.Env {
 		env := options.Env
 		if options.Observer != nil {
@@ -85,13 +95,13 @@ func New(store *config.Store, options Options) *Engine {
 		}
 	})
 	e.retain()
-	go e.tidy(ctx, changed)
+	go e.cleanUp(ctx, changed)
 	return e
 }
 
-// tidy lets go of what the catalog no longer has, and of what nobody asks for. No answer waits on
+// cleanUp lets go of what the catalog no longer has, and of what nobody asks for. No answer waits on
 // it: a changed metric has another key in the cache.
-func (e *Engine) tidy(ctx context.Context, changed <-chan struct{}) {
+func (e *Engine) cleanUp(ctx context.Context, changed <-chan struct{}) {
 	sweep := time.NewTicker(sweepEvery)
 	defer sweep.Stop()
 	for {
@@ -100,7 +110,7 @@ func (e *Engine) tidy(ctx context.Context, changed <-chan struct{}) {
 			e.retain()
 		case <-sweep.C:
 			e.cache.Sweep()
-			e.journal.sweep()
+			e.history.Sweep()
 		case <-ctx.Done():
 			return
 		}
@@ -111,7 +121,9 @@ func (e *Engine) retain() {
 	definitions := e.store.Catalog().Definitions()
 	e.cache.Retain(definitions)
 	e.pool.Retain(definitions)
-	e.journal.retain(definitions)
+	e.timers.retain(definitions)
+	e.forgetRemoved(definitions)
+	e.unknown.Retain(func(*backends.Error) bool { return false })
 	if e.options.Observer != nil {
 		e.options.Observer.Retain(definitions)
 	}
@@ -128,17 +140,15 @@ func (e *Engine) Close() {
 // The result has either Values or Err, or both if the values are the fallback.
 func (e *Engine) Answer(ctx context.Context, request Request) Evaluation {
 	evaluation := e.find(ctx, request)
-	record := e.journal.open(evaluation)
 	switch {
 	case evaluation.Err != nil:
 	case evaluation.Definition == nil:
-		evaluation.Err = record.unknown(func() *backends.Error { return e.notConfigured(evaluation) })
+		evaluation.Err = e.notConfigured(request)
 	default:
 		e.evaluate(ctx, &evaluation)
 	}
-	evaluation.FailingSince = record.failingSince(evaluation)
-	e.fallBack(ctx, &evaluation, record.kept)
-	record.write(evaluation)
+	e.fallBack(ctx, &evaluation)
+	e.record(&evaluation)
 	if e.options.Observer != nil {
 		e.options.Observer.Answered(evaluation)
 	}
@@ -161,9 +171,6 @@ func (e *Engine) Try(ctx context.Context, definition *config.Definition, request
 
 // Store is where the engine's catalog comes from.
 func (e *Engine) Store() *config.Store { return e.store }
-
-// Records returns the latest evaluation of each request that was polled lately, in no order.
-func (e *Engine) Records() []Record { return e.journal.records() }
 
 // Health says how fetches from a backend have gone.
 func (e *Engine) Health(backend *config.Backend) pool.Health { return e.pool.Health(backend) }

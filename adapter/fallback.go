@@ -33,12 +33,16 @@ const (
 // It depends on nothing but the workload's present size, so a restart or another replica decides
 // alike. And it serves a number only to scale up, so the workload never comes back down to need it
 // again.
-func (e *Engine) fallBack(ctx context.Context, v *Evaluation, recorded bool) {
-	if v.Err == nil || v.Definition == nil || v.Definition.Fallback == nil {
+func (e *Engine) fallBack(ctx context.Context, v *Evaluation) {
+	if v.Definition == nil || v.Definition.Fallback == nil {
 		return
 	}
-	if time.Since(v.FailingSince) < time.Duration(v.Definition.Fallback.After) {
-		if !recorded {
+	if v.Err == nil {
+		e.timers.stop(v)
+		return
+	}
+	if elapsed, timed := e.timers.run(v); elapsed < time.Duration(v.Definition.Fallback.After) {
+		if !timed {
 			v.Err = v.Err.Advise("the fallback cannot apply: there are too many distinct requests to time this one's failure")
 		}
 		return

@@ -11,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline/plumbline/adapter/cluster"
+	"github.com/plumbline/plumbline/adapter/internal/cache"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/expiring"
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 )
@@ -87,9 +89,23 @@ func (e *Engine) resource(ctx context.Context, name string) (cluster.Resource, *
 	return resource, backends.AsError(err)
 }
 
-// notConfigured mentions only metrics that the request's namespace may read.
-func (e *Engine) notConfigured(evaluation Evaluation) *backends.Error {
-	request, catalog := evaluation.Request, e.store.Catalog()
+// notConfigured is the answer to a request that found no definition. It is remembered until the
+// catalog changes, since the search for a near name reads every definition.
+func (e *Engine) notConfigured(request Request) *backends.Error {
+	key := request.key()
+	failure, known := e.unknown.Get(key)
+	if known {
+		return failure
+	}
+	if failure = e.explainUnknown(request); failure.Reason == backends.NotConfigured && len(key) <= maxRequestKey {
+		e.unknown.Set(key, expiring.Share{}, cache.Idle, failure)
+	}
+	return failure
+}
+
+// explainUnknown mentions only metrics that the request's namespace may read.
+func (e *Engine) explainUnknown(request Request) *backends.Error {
+	catalog := e.store.Catalog()
 	failure := backends.Errorf(backends.NotConfigured, "add it to the adapter's configuration, or correct the name in the HPA",
 		"there is no %s %q", message.Clip(kindOfMetric(request.Resource), maxEcho), message.Clip(request.Metric, maxEcho))
 	if request.Namespace != "" {

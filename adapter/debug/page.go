@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"html/template"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,7 +42,7 @@ var (
 type view struct {
 	Config Config
 	Search string
-	Filter Filter
+	Filter filter
 	Now    time.Time
 	// The counts are of all items, whatever the search.
 	Failing, Served, Unasked int
@@ -56,8 +55,7 @@ type view struct {
 
 func page(engine *adapter.Engine) http.Handler {
 	return readOnly(func(w http.ResponseWriter, r *http.Request) {
-		v := viewOf(gather(r.Context(), engine, filterOf(r)), r.URL.Query())
-		v.Filter = filterOf(r)
+		v := viewOf(engine, r)
 		var body bytes.Buffer
 		if err := pageTemplate.Execute(&body, v); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -74,10 +72,12 @@ func stylesheet(w http.ResponseWriter, _ *http.Request) {
 	_, _ = w.Write(style) // It fails only if the caller has gone.
 }
 
-func viewOf(all Report, parameters url.Values) view {
-	v := view{Config: all.Config, Search: parameters.Get("q"), Now: time.Now()}
-	for _, item := range all.Items {
-		switch item.rank() {
+func viewOf(engine *adapter.Engine, r *http.Request) view {
+	parameters := r.URL.Query()
+	v := view{Config: configOf(engine), Search: parameters.Get("q"), Filter: filterOf(r), Now: time.Now()}
+	matches := rowsOf(engine, v.Filter)
+	for _, row := range matches {
+		switch row.rank {
 		case failing:
 			v.Failing++
 		case served:
@@ -86,14 +86,17 @@ func viewOf(all Report, parameters url.Values) view {
 			v.Unasked++
 		}
 	}
-	words := strings.Fields(strings.ToLower(v.Search))
-	matches := slices.DeleteFunc(all.Items, func(item Item) bool { return !item.mentions(words) })
+	if words := strings.Fields(strings.ToLower(v.Search)); len(words) > 0 {
+		matches = slices.DeleteFunc(matches, func(row row) bool { return !row.item(r.Context(), engine).mentions(words) })
+	}
 
 	pages := max(1, (len(matches)+pageSize-1)/pageSize)
 	number, _ := strconv.Atoi(parameters.Get("page")) // Anything else is the first.
 	number = min(max(number, 1), pages)
 	v.Matches, v.First, v.Last = len(matches), (number-1)*pageSize+1, min(number*pageSize, len(matches))
-	v.Items = matches[v.First-1 : v.Last]
+	for _, row := range matches[v.First-1 : v.Last] {
+		v.Items = append(v.Items, row.item(r.Context(), engine))
+	}
 	link := func(to int) string {
 		parameters.Set("page", strconv.Itoa(to))
 		return "?" + parameters.Encode()
@@ -109,9 +112,6 @@ func viewOf(all Report, parameters url.Values) view {
 
 // mentions reports whether each word, in lower case, is somewhere in the item.
 func (i Item) mentions(words []string) bool {
-	if len(words) == 0 {
-		return true
-	}
 	text := strings.ToLower(strings.Join(append([]string{
 		i.Metric, i.Namespace, i.Selector, i.Resource, i.Object, i.Source, i.Backend, i.Query, i.Message,
 	}, i.HPAs...), " "))

@@ -1,6 +1,7 @@
 package debug
 
 import (
+	"bufio"
 	"encoding/json"
 	"net/http"
 
@@ -10,20 +11,34 @@ import (
 // QueriesPath is where the report is served as JSON.
 const QueriesPath = "/debug/queries"
 
-// Queries serves the report as JSON, filtered by the parameters metric and namespace.
+// Queries serves the report as JSON, filtered by the parameters metric and namespace. It writes
+// one item at a time, each on a line of its own.
 func Queries(engine *adapter.Engine) http.Handler {
 	return readOnly(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		encoder := json.NewEncoder(w)
+		// A write fails only if the caller has gone, and then so do all later ones.
+		out := bufio.NewWriterSize(w, 32<<10)
+		defer out.Flush()
+		encoder := json.NewEncoder(out)
 		encoder.SetEscapeHTML(false) // Placeholders stay readable; nosniff keeps this from being taken for a page.
-		encoder.SetIndent("", "  ")
-		_ = encoder.Encode(gather(r.Context(), engine, filterOf(r))) // It fails only if the caller has gone.
+		_, _ = out.WriteString(`{"config":`)
+		_ = encoder.Encode(configOf(engine))
+		_, _ = out.WriteString(`,"items":[`)
+		for i, row := range rowsOf(engine, filterOf(r)) {
+			if i > 0 {
+				_ = out.WriteByte(',')
+			}
+			if encoder.Encode(row.item(r.Context(), engine)) != nil {
+				return
+			}
+		}
+		_, _ = out.WriteString("]}\n")
 	})
 }
 
-func filterOf(r *http.Request) Filter {
+func filterOf(r *http.Request) filter {
 	parameters := r.URL.Query()
-	return Filter{Metric: parameters.Get("metric"), Namespace: parameters.Get("namespace")}
+	return filter{Metric: parameters.Get("metric"), Namespace: parameters.Get("namespace")}
 }
 
 func readOnly(next http.HandlerFunc) http.Handler {

@@ -3,13 +3,11 @@ package debug
 
 import (
 	"cmp"
-	"context"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/internal/history"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
@@ -78,6 +76,8 @@ type Item struct {
 	// HPAs are the names of those in Namespace that make this request.
 	HPAs    []string `json:"hpas,omitempty"`
 	History []Point  `json:"history"`
+	// Failures are the latest runs of errors, however long ago, oldest first.
+	Failures []Failure `json:"failures,omitempty"`
 }
 
 // Series is one raw series. Its value is text, because JSON has no NaN.
@@ -94,76 +94,20 @@ type Point struct {
 	Reason backends.Reason `json:"reason,omitempty"`
 }
 
-// Filter narrows a report. An empty field matches everything.
-type Filter struct {
-	// Metric matches in any letter case.
-	Metric    string
-	Namespace string
+// Failure is an unbroken run of errors with one reason. Its message is that of the last.
+type Failure struct {
+	First   time.Time       `json:"first"`
+	Last    time.Time       `json:"last"`
+	Reason  backends.Reason `json:"reason"`
+	Message string          `json:"message"`
 }
 
-// gather reports on an engine. It asks no backend.
-func gather(ctx context.Context, engine *adapter.Engine, filter Filter) Report {
-	catalog := engine.Store().Catalog()
-	report := Report{Config: configOf(engine, catalog), Items: []Item{}}
-	named := func(name string) bool { return filter.Metric == "" || strings.EqualFold(filter.Metric, name) }
-
-	asked := map[string]bool{}
-	for _, record := range engine.Records() {
-		if !named(record.Request.Metric) || (filter.Namespace != "" && filter.Namespace != record.Request.Namespace) {
-			continue
-		}
-		if d := record.Definition; d != nil {
-			asked[identityKey(d)] = true
-		}
-		item := ItemOf(record.Evaluation)
-		item.History = historyOf(record.History)
-		// Without the right to list HPAs, the rest of the report is still worth having.
-		readers, _ := engine.Readers(ctx, record.Evaluation)
-		for _, reader := range readers {
-			item.HPAs = append(item.HPAs, reader.HPA)
-		}
-		item.HPAs = slices.Compact(item.HPAs)
-		report.Items = append(report.Items, item)
-	}
-	for _, d := range catalog.Definitions() {
-		if named(d.Name) && !asked[identityKey(d)] && (filter.Namespace == "" || d.ReadableFrom(filter.Namespace)) {
-			report.Items = append(report.Items, Unasked(d))
-		}
-	}
-	slices.SortFunc(report.Items, func(a, b Item) int {
-		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Namespace, b.Namespace),
-			cmp.Compare(a.Selector, b.Selector), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Object, b.Object))
-	})
-	return report
-}
-
-func identityKey(d *config.Definition) string {
-	return strings.Join([]string{d.Scope, d.Resource, d.Name, d.Digest}, "\x00")
-}
-
-// The ranks of an item, in the order in which they are shown.
-const (
-	failing = iota
-	served
-	unasked
-)
-
-func (i Item) rank() int {
-	switch {
-	case i.Reason != "":
-		return failing
-	case !i.AskedAt.IsZero():
-		return served
-	}
-	return unasked
-}
-
-func configOf(engine *adapter.Engine, catalog *config.Catalog) Config {
+func configOf(engine *adapter.Engine) Config {
 	state := Config{Sources: engine.Store().Status(), Backends: []Backend{}}
 	for _, source := range state.Sources {
 		state.Error = cmp.Or(state.Error, source.Error)
 	}
-	for _, b := range catalog.Backends() {
+	for _, b := range engine.Store().Catalog().Backends() {
 		health := engine.Health(b)
 		backend := Backend{Name: b.Name, Kind: b.Kind, Problems: b.Problems, LastSuccess: health.LastSuccess, LastFailure: health.LastFailure}
 		if len(b.Problems) == 0 {
@@ -235,13 +179,13 @@ func seriesOf(all []backends.Series) []Series {
 	return shown
 }
 
-func historyOf(points []adapter.Point) []Point {
-	history := make([]Point, len(points))
+func historyOf(points []history.Point) []Point {
+	shown := make([]Point, len(points))
 	for i, p := range points {
-		history[i] = Point{Time: p.Time, Reason: p.Reason}
+		shown[i] = Point{Time: p.Time, Reason: p.Reason}
 		if p.Reason == "" {
-			history[i].Value = &points[i].Value
+			shown[i].Value = &points[i].Value
 		}
 	}
-	return history
+	return shown
 }

@@ -85,10 +85,11 @@ type served struct {
 	age   time.Duration
 }
 
-func collectRecords(to sink, records []adapter.Record) {
+func collectRecords(to sink, records []*adapter.Record) {
 	values := map[config.Identity]served{}
 	failing, fallbacks := map[answer]float64{}, map[answer]float64{}
-	for _, record := range records {
+	for _, polled := range records {
+		record := &polled.Latest
 		var id config.Identity
 		if record.Definition != nil {
 			id = record.Definition.Identity

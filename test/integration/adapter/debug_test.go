@@ -75,7 +75,7 @@ func TestQueriesKeepsItsFieldNames(t *testing.T) {
 			Items  []fields `json:"items"`
 		}](t, body(r, "/debug/queries?metric=queue-depth"))
 		for i, want := range []string{
-			"askedAt backend failingSince fetchedAt fix history hpas message metric namespace query reason selector sent source warnings",
+			"askedAt backend failingSince failures fetchedAt fix history hpas message metric namespace query reason selector sent source warnings",
 			"ageSeconds askedAt backend fetchedAt history hpas metric namespace query sampleTime selector sent series seriesCount source value warnings",
 		} {
 			if got := strings.Join(slices.Sorted(maps.Keys(report.Items[i])), " "); got != want {
