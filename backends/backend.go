@@ -8,6 +8,7 @@ package backends
 import (
 	"context"
 	"net"
+	"strings"
 	"time"
 )
 
@@ -118,11 +119,27 @@ type Query interface {
 	String() string
 }
 
-// Problem is a mistake in a block of the configuration.
+// Problem is one mistake in the configuration. Whoever finds it gives its Path or its Line. The
+// config package then places it: it sets Source, and moves the path to the start of Message.
 type Problem struct {
-	// Path leads from the block to the faulty key, such as {"inputs", "m1", "stat"}. The paths of
-	// a metric's zeroIf start with "zeroIf", although that key stands beside the block.
-	Path []string
+	// Source is the place, such as "config.yaml:12".
+	Source string `json:"source"`
 	// Message says what is wrong and what would be right.
-	Message string
+	Message string `json:"message"`
+	// Metric is the name of the metric that it makes InvalidConfig, if there is one.
+	Metric string `json:"metric,omitempty"`
+
+	// Path leads from a block to the faulty key, such as {"inputs", "m1", "stat"}. The paths of a
+	// metric's zeroIf start with "zeroIf", although that key stands beside the block.
+	Path []string `json:"-"`
+	// Line is 0 if it is not known.
+	Line int `json:"-"`
+}
+
+// String reads "place: message".
+func (p Problem) String() string { return strings.TrimPrefix(p.Source+": "+p.Message, ": ") }
+
+// Equal reports whether two problems that have been placed are the same.
+func (p Problem) Equal(other Problem) bool {
+	return p.Source == other.Source && p.Message == other.Message && p.Metric == other.Metric
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
@@ -64,40 +63,40 @@ func (d *BackendDeclaration) unsure() bool {
 func defineBackend(d *BackendDeclaration) *Backend {
 	spec := &d.Spec
 	b := &Backend{Name: spec.Name, Defaults: spec.Defaults, Tenants: spec.Tenants}
-	var flaws []backends.Problem
+	var problems []Problem
 	if spec.Name == "" {
-		flaws = append(flaws, flawf("name", "is required"))
+		problems = append(problems, problemf("name", "is required"))
 	} else if !isPrintable(spec.Name) {
-		flaws = append(flaws, flawf("name", unprintable, clip(spec.Name), maxNameBytes))
+		problems = append(problems, problemf("name", unprintable, clip(spec.Name), maxNameBytes))
 	}
 	for _, k := range kinds {
 		settings, given := k.settings(spec)
 		switch {
 		case !given:
 		case b.Settings != nil:
-			flaws = append(flaws, flawf(k.name, "cannot stand beside %s; make it a backend of its own", b.Kind))
+			problems = append(problems, problemf(k.name, "cannot stand beside %s; make it a backend of its own", b.Kind))
 		default:
 			b.Kind, b.Settings = k.name, settings
-			flaws = slices.Concat(flaws, under(k.name, settings.Validate()), spec.Tenants.validate(k))
+			problems = slices.Concat(problems, under(k.name, settings.Validate()), spec.Tenants.validate(k))
 		}
 	}
 	if b.Settings == nil {
-		flaws = append(flaws, flawf("", "a backend needs a block of settings: %s (write {} for one with no keys)", kindNames()))
+		problems = append(problems, problemf("", "a backend needs a block of settings: %s (write {} for one with no keys)", kindNames()))
 	}
 	if age := spec.Defaults.MaxAge; age != nil && *age <= 0 {
-		flaws = append(flaws, flawf("defaults.maxAge", noAge))
+		problems = append(problems, problemf("defaults.maxAge", noAge))
 	}
-	flaws = append(flaws, validateCoverage("defaults.minCoverage", spec.Defaults.MinCoverage)...)
+	problems = append(problems, validateCoverage("defaults.minCoverage", spec.Defaults.MinCoverage)...)
 	b.Digest = strictyaml.Digest(b.Name, b.Kind, b.Settings)
-	b.Problems = slices.Concat(d.Problems, report(d.Place, flaws, d.unread))
+	b.Problems = slices.Concat(d.Problems, report(d.Place, problems, d.unread))
 	return b
 }
 
 // choose finds the backend of a metric, or says why there is none. To a team, a backend that it may
 // not use is one that does not exist.
-func (list backendList) choose(d *Declaration, kind string) (configured, []backends.Problem) {
-	fail := func(format string, args ...any) (configured, []backends.Problem) {
-		return configured{}, []backends.Problem{flawf("backend", format, args...)}
+func (list backendList) choose(d *Declaration, kind string) (configured, []Problem) {
+	fail := func(format string, args ...any) (configured, []Problem) {
+		return configured{}, []Problem{problemf("backend", format, args...)}
 	}
 	name := d.Spec.Backend
 	var others []string
@@ -143,12 +142,12 @@ func (list backendList) choose(d *Declaration, kind string) (configured, []backe
 	return fail("there is no backend named %q; %s", clip(name), fix)
 }
 
-func (b configured) vary(v *Variation) (configured, []backends.Problem) {
+func (b configured) vary(v *Variation) (configured, []Problem) {
 	varied := *b.Backend
 	varied.Name += "/" + v.Name
 	varied.Settings = v.Apply(b.Settings)
-	if flaws := varied.Settings.Validate(); len(flaws) > 0 {
-		return configured{}, flaws
+	if problems := varied.Settings.Validate(); len(problems) > 0 {
+		return configured{}, problems
 	}
 	varied.Digest = strictyaml.Digest(varied.Name, varied.Kind, varied.Settings)
 	b.Backend, b.policy = &varied, b.policy+varied.Digest

@@ -19,7 +19,7 @@ const defaultMinCoverage = 0.9
 // compiled is the costly part of a definition. It knows no line, so it outlives edits around it.
 type compiled struct {
 	template backends.Template
-	flaws    []backends.Problem
+	problems []Problem
 }
 
 // definer turns declarations into definitions, and compiles only what it has not seen before.
@@ -40,13 +40,13 @@ func (d *Declaration) digest() string {
 
 func (f *definer) define(d *Declaration, digest string) *Definition {
 	def := &Definition{Source: d.Place.At(), Team: d.Team, Rank: d.Rank, Digest: digest, Warnings: slices.Clone(d.Warnings)}
-	flaws := slices.Concat(def.identify(d), def.applyPolicy(d))
+	problems := slices.Concat(def.identify(d), def.applyPolicy(d))
 	if len(d.Problems) == len(d.unread) {
-		flaws = append(flaws, f.attachQuery(def, d)...)
+		problems = append(problems, f.attachQuery(def, d)...)
 	}
 	def.MinCoverage = *cmp.Or(d.Spec.MinCoverage, def.defaults().MinCoverage, new(defaultMinCoverage))
 	def.addProblems(d.Problems...)
-	def.addProblems(report(d.Place, flaws, d.unread)...)
+	def.addProblems(report(d.Place, problems, d.unread)...)
 	return def
 }
 
@@ -59,90 +59,90 @@ func (def *Definition) addProblems(problems ...Problem) {
 }
 
 // applyPolicy sets what does not depend on the query.
-func (def *Definition) applyPolicy(d *Declaration) []backends.Problem {
+func (def *Definition) applyPolicy(d *Declaration) []Problem {
 	policy := &d.Spec.Policy
 	def.Reduce, def.Max = policy.Reduce, MaxValue
 	def.ZeroOnEmpty, def.ZeroOnNaN = policy.OnEmpty == backends.OnZero, policy.OnNaN == backends.OnZero
-	var flaws []backends.Problem
+	var problems []Problem
 	bound := func(key string, given, target *float64) {
 		switch {
 		case given == nil:
 		case *given >= 0 && *given <= MaxValue:
 			*target = *given
 		default:
-			flaws = append(flaws, flawf(key, "must be between 0 and %g, since an HPA misreads any other value", MaxValue))
+			problems = append(problems, problemf(key, "must be between 0 and %g, since an HPA misreads any other value", MaxValue))
 		}
 	}
 	bound("min", policy.Min, &def.Min)
 	bound("max", policy.Max, &def.Max)
 	if def.Min > def.Max {
-		flaws = append(flaws, flawf("max", "%g is below min, which is %g", def.Max, def.Min))
+		problems = append(problems, problemf("max", "%g is below min, which is %g", def.Max, def.Min))
 	}
 	if policy.MaxAge != nil && *policy.MaxAge <= 0 {
-		flaws = append(flaws, flawf("maxAge", noAge))
+		problems = append(problems, problemf("maxAge", noAge))
 	}
-	flaws = append(flaws, validateCoverage("minCoverage", policy.MinCoverage)...)
+	problems = append(problems, validateCoverage("minCoverage", policy.MinCoverage)...)
 	if def.Reduce == Each && d.Spec.Object != nil {
-		flaws = append(flaws, flawf("reduce", "each is for external metrics, since an object has one value; write sum, min, max or avg"))
+		problems = append(problems, problemf("reduce", "each is for external metrics, since an object has one value; write sum, min, max or avg"))
 	}
 	const needsProof = "zero needs a proof that the source is alive but idle; add zeroIf"
-	if proof := policy.ZeroIf; proof == nil || proof.Metric == nil && strings.TrimSpace(proof.Text) == "" {
+	if proof := d.Spec.ZeroIf; proof == nil || proof.Metric == nil && strings.TrimSpace(proof.Text) == "" {
 		if def.ZeroOnEmpty {
-			flaws = append(flaws, flawf("onEmpty", needsProof))
+			problems = append(problems, problemf("onEmpty", needsProof))
 		}
 		if def.ZeroOnNaN {
-			flaws = append(flaws, flawf("onNaN", needsProof))
+			problems = append(problems, problemf("onNaN", needsProof))
 		}
 	}
 	switch fallback := policy.Fallback; {
 	case fallback == nil:
 	case fallback.Replicas < 1:
-		flaws = append(flaws, flawf("fallback.replicas", "must be at least 1"))
+		problems = append(problems, problemf("fallback.replicas", "must be at least 1"))
 	case !slices.ContainsFunc(d.unread, func(path []string) bool { return within(path, []string{"fallback"}) }):
 		def.Fallback = fallback
 	}
-	return flaws
+	return problems
 }
 
-func validateCoverage(path string, share *float64) []backends.Problem {
+func validateCoverage(path string, share *float64) []Problem {
 	if share != nil && (*share < 0 || *share > 1) {
-		return []backends.Problem{flawf(path, "must be a share between 0 and 1; write 0.9 for 90%%, or 0 to accept any")}
+		return []Problem{problemf(path, "must be a share between 0 and 1; write 0.9 for 90%%, or 0 to accept any")}
 	}
 	return nil
 }
 
 // attachQuery sets the backend, the template, and what follows from them.
-func (f *definer) attachQuery(def *Definition, d *Declaration) []backends.Problem {
-	compiler, flaws := d.compiler()
+func (f *definer) attachQuery(def *Definition, d *Declaration) []Problem {
+	compiler, problems := d.compiler()
 	if compiler == nil {
-		return flaws
+		return problems
 	}
-	// Without a backend the query is compiled all the same, for its own flaws.
-	backend, flaws := f.backends.choose(d, compiler.Kind)
+	// Without a backend the query is compiled all the same, for its own problems.
+	backend, problems := f.backends.choose(d, compiler.Kind)
 	def.Backend, def.Digest = backend.Backend, strictyaml.Digest(def.Digest, backend.policy)
 	result, seen := f.before[def.Digest]
 	if !seen {
-		result.template, result.flaws = compiler.Compile(def.options(d))
+		result.template, result.problems = compiler.Compile(def.options(d))
 	}
 	f.after[def.Digest] = result
-	if len(result.flaws) > 0 {
-		return append(flaws, result.flaws...)
+	if len(result.problems) > 0 {
+		return append(problems, result.problems...)
 	}
 	def.Template = result.template
 	traits := result.template.Traits()
 	def.Warnings = append(def.Warnings, traits.Warnings...)
 	def.applyAges(d, traits)
 	if d.Spec.Object == nil && slices.Contains(traits.Placeholders, backends.NameKey) {
-		flaws = append(flaws, flawf(compiler.Kind, "<<name>> is an object's name, and an external metric has no object; add object, or call the placeholder something else"))
+		problems = append(problems, problemf(compiler.Kind, "<<name>> is an object's name, and an external metric has no object; add object, or call the placeholder something else"))
 	}
 	oneReader := def.Scope != "" || len(def.Namespaces) == 1
 	if def.ObjectLabel != "" && !traits.Namespaced && !oneReader && !RootScoped(def.Resource) {
-		flaws = append(flaws, flawf("object.label", "objects of one name in different namespaces would be mixed up; confine every selector with <<namespace>>, or list one namespace under namespaces"))
+		problems = append(problems, problemf("object.label", "objects of one name in different namespaces would be mixed up; confine every selector with <<namespace>>, or list one namespace under namespaces"))
 	}
-	return flaws
+	return problems
 }
 
-func (d *Declaration) compiler() (*Compiler, []backends.Problem) {
+func (d *Declaration) compiler() (*Compiler, []Problem) {
 	if d.Compiler != nil {
 		return d.Compiler, nil
 	}
@@ -152,15 +152,15 @@ func (d *Declaration) compiler() (*Compiler, []backends.Problem) {
 			continue
 		}
 		if compiler != nil {
-			return nil, []backends.Problem{flawf(k.name, "cannot stand beside %s; make it a metric of its own", compiler.Kind)}
+			return nil, []Problem{problemf(k.name, "cannot stand beside %s; make it a metric of its own", compiler.Kind)}
 		}
-		compiler = &Compiler{Kind: k.name, Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
-			template, flaws := k.compile(&d.Spec, options)
-			return template, under(k.name, flaws)
+		compiler = &Compiler{Kind: k.name, Compile: func(options backends.Options) (backends.Template, []Problem) {
+			template, problems := k.compile(&d.Spec, options)
+			return template, under(k.name, problems)
 		}}
 	}
 	if compiler == nil {
-		return nil, []backends.Problem{flawf("", "a metric needs a block with its query: %s", kindNames())}
+		return nil, []Problem{problemf("", "a metric needs a block with its query: %s", kindNames())}
 	}
 	return compiler, nil
 }

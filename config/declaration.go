@@ -82,8 +82,8 @@ type Compiler struct {
 	Kind string
 	// Digest is any text that changes whenever Compile's result would, for the same Spec and options.
 	Digest string
-	// Compile must honour Options.Tenant, and Spec.ZeroIf. Its flaws' paths start at the metric.
-	Compile func(backends.Options) (backends.Template, []backends.Problem)
+	// Compile must honour Options.Tenant, and Spec.ZeroIf. Its problems' paths start at the metric.
+	Compile func(backends.Options) (backends.Template, []Problem)
 }
 
 // Variation derives a backend from a configured one, whose defaults and tenants it keeps.

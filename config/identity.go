@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/plumbline/plumbline/backends"
 )
 
 // builtIn maps the singular of common resources to the name by which an HPA asks for them.
@@ -46,18 +44,18 @@ func RootScoped(resource string) bool {
 }
 
 // identify sets who may ask for a metric, and by what name.
-func (def *Definition) identify(d *Declaration) []backends.Problem {
+func (def *Definition) identify(d *Declaration) []Problem {
 	spec := &d.Spec
 	def.Identity = Identity{Scope: d.Scope, Name: spec.Name}
-	flaws := validateName(spec.Name, spec.Object == nil)
+	problems := validateName(spec.Name, spec.Object == nil)
 	if spec.Object != nil {
 		resource, known := canonicalResource(spec.Object.Resource)
 		def.Resource, def.ObjectLabel = resource, strings.TrimSpace(spec.Object.Label)
 		switch {
 		case resource == "":
-			flaws = append(flaws, flawf("object.resource", "is required, such as pods or ingresses.networking.k8s.io"))
+			problems = append(problems, problemf("object.resource", "is required, such as pods or ingresses.networking.k8s.io"))
 		case len(validation.IsDNS1123Subdomain(resource)) > 0:
-			flaws = append(flaws, flawf("object.resource", "%q is not a resource; write its plural and its group, such as ingresses.networking.k8s.io", clip(resource)))
+			problems = append(problems, problemf("object.resource", "%q is not a resource; write its plural and its group, such as ingresses.networking.k8s.io", clip(resource)))
 		case !known && !strings.Contains(resource, ".") && d.Rank == Native:
 			def.Warnings = append(def.Warnings, fmt.Sprintf("object.resource %q has no API group; unless it is a core resource, write it as plural.group", resource))
 		}
@@ -66,33 +64,33 @@ func (def *Definition) identify(d *Declaration) []backends.Problem {
 	case spec.Namespaces == nil:
 	case d.Scope != "":
 		if !slices.Equal(spec.Namespaces, []string{d.Scope}) {
-			flaws = append(flaws, flawf("namespaces", "this metric is for namespace %s alone; remove the key", d.Scope))
+			problems = append(problems, problemf("namespaces", "this metric is for namespace %s alone; remove the key", d.Scope))
 		}
 	case len(spec.Namespaces) == 0:
 		def.Namespaces = []string{}
-		flaws = append(flaws, flawf("namespaces", "is empty, so nobody could read the metric; list some, or leave the key out for all"))
+		problems = append(problems, problemf("namespaces", "is empty, so nobody could read the metric; list some, or leave the key out for all"))
 	default:
-		flaws = append(flaws, validateNamespaces(spec.Namespaces)...)
+		problems = append(problems, validateNamespaces(spec.Namespaces)...)
 		if !slices.Contains(spec.Namespaces, everyNamespace) {
 			def.Namespaces = slices.Compact(slices.Sorted(slices.Values(spec.Namespaces)))
 		}
 	}
-	return flaws
+	return problems
 }
 
-func validateName(name string, external bool) []backends.Problem {
-	var flaw backends.Problem
+func validateName(name string, external bool) []Problem {
+	var problem Problem
 	switch {
 	case name == "":
-		flaw = flawf("name", "is required")
+		problem = problemf("name", "is required")
 	case !isPrintable(name):
-		flaw = flawf("name", unprintable, clip(name), maxNameBytes)
+		problem = problemf("name", unprintable, clip(name), maxNameBytes)
 	case strings.ContainsAny(name, "/%") || name == "." || name == "..":
-		flaw = flawf("name", `an HPA cannot ask for %q; choose a name without / and %%, other than "." and ".."`, clip(name))
+		problem = problemf("name", `an HPA cannot ask for %q; choose a name without / and %%, other than "." and ".."`, clip(name))
 	case external && (strings.EqualFold(name, "status") || strings.EqualFold(name, "finalize")):
-		flaw = flawf("name", "an HPA cannot ask for %q, which Kubernetes takes for a part of the namespace; choose another name", name)
+		problem = problemf("name", "an HPA cannot ask for %q, which Kubernetes takes for a part of the namespace; choose another name", name)
 	default:
 		return nil
 	}
-	return []backends.Problem{flaw}
+	return []Problem{problem}
 }

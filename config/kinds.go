@@ -16,7 +16,7 @@ type kind struct {
 	// settings and query return a block, and whether it was given.
 	settings func(*BackendSpec) (backends.Settings, bool)
 	query    func(*MetricSpec) bool
-	compile  func(*MetricSpec, backends.Options) (backends.Template, []backends.Problem)
+	compile  func(*MetricSpec, backends.Options) (backends.Template, []Problem)
 }
 
 var kinds = []kind{
@@ -32,21 +32,21 @@ var kinds = []kind{
 		enforcedBy: "enforceDimensions",
 		settings:   func(b *BackendSpec) (backends.Settings, bool) { return b.CloudWatch, b.CloudWatch != nil },
 		query:      func(m *MetricSpec) bool { return m.CloudWatch != nil },
-		compile: func(m *MetricSpec, options backends.Options) (backends.Template, []backends.Problem) {
+		compile: func(m *MetricSpec, options backends.Options) (backends.Template, []Problem) {
 			return cloudwatch.Compile(*m.CloudWatch, m.ZeroIf, options)
 		},
 	},
 }
 
-func compilePrometheus(m *MetricSpec, options backends.Options) (backends.Template, []backends.Problem) {
+func compilePrometheus(m *MetricSpec, options backends.Options) (backends.Template, []Problem) {
 	if m.ZeroIf == nil {
 		return prometheus.Compile(*m.Prometheus, "", options)
 	}
-	template, flaws := prometheus.Compile(*m.Prometheus, m.ZeroIf.Text, options)
+	template, problems := prometheus.Compile(*m.Prometheus, m.ZeroIf.Text, options)
 	if m.ZeroIf.Metric != nil {
-		flaws = append(flaws, flawf("zeroIf", "must be a PromQL query or always; put a query that starts with { in quotes"))
+		problems = append(problems, problemf("zeroIf", "must be a PromQL query or always; put a query that starts with { in quotes"))
 	}
-	return template, flaws
+	return template, problems
 }
 
 // SetDirectory resolves the relative paths of secret files against dir.

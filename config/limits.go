@@ -13,7 +13,7 @@ const (
 	maxNameBytes = 512
 	// These end the report on a text, a metric or a backend that is plainly something else.
 	maxTopLevelProblems = 10
-	maxFlaws            = 25
+	maxProblems         = 25
 )
 
 var (

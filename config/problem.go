@@ -6,21 +6,10 @@ import (
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
-	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
-// Problem is one mistake in the configuration.
-type Problem struct {
-	// Source is the place, such as "config.yaml:12".
-	Source string `json:"source"`
-	// Message says what is wrong and what would be right.
-	Message string `json:"message"`
-	// Metric is the name of the metric that it faults, if there is one.
-	Metric string `json:"metric,omitempty"`
-}
-
-// String reads "place: message".
-func (p Problem) String() string { return p.Source + ": " + p.Message }
+// Problem is one mistake in the configuration. This package hands out only problems that it has placed.
+type Problem = backends.Problem
 
 // Unreadable is the error for a text that cannot be read as a whole.
 type Unreadable []Problem
@@ -50,17 +39,17 @@ func (p Place) At(path ...string) string {
 	return position(p.Origin, p.Line(path...))
 }
 
-func (p Place) problem(flaw backends.Problem) Problem {
-	return Problem{Source: p.At(flaw.Path...), Message: describe(flaw.Path, flaw.Message)}
+func (p Place) problem(found Problem) Problem {
+	return Problem{Source: p.At(found.Path...), Message: describe(found.Path, found.Message)}
 }
 
-// ProblemsIn places the decoder's mistakes in a file or an object.
-func ProblemsIn(origin string, mistakes ...strictyaml.Mistake) []Problem {
-	var problems []Problem
-	for _, m := range mistakes {
-		problems = append(problems, Problem{Source: position(origin, m.Line), Message: describe(m.Path, m.Message)})
+// ProblemsIn places problems in a file or an object, each at its Line.
+func ProblemsIn(origin string, found ...Problem) []Problem {
+	var placed []Problem
+	for _, p := range found {
+		placed = append(placed, Problem{Source: position(origin, p.Line), Message: describe(p.Path, p.Message)})
 	}
-	return problems
+	return placed
 }
 
 func position(origin string, line int) string {

@@ -7,7 +7,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
@@ -30,8 +29,8 @@ func ReadDocument(origin string, root *yaml.Node, foreign []string) (Content, Un
 		unread  Unreadable
 	)
 	known := slices.Concat([]string{"apiVersion", "backends", "metrics"}, foreign)
-	pairs, mistakes := strictyaml.Pairs(root)
-	unread = ProblemsIn(origin, mistakes[:min(len(mistakes), maxTopLevelProblems)]...)
+	pairs, problems := strictyaml.Pairs(root)
+	unread = ProblemsIn(origin, problems[:min(len(problems), maxTopLevelProblems)]...)
 	for _, pair := range pairs {
 		switch {
 		case pair.Key == "apiVersion":
@@ -66,9 +65,9 @@ func ReadTeam(origin, namespace string, text []byte) ([]Declaration, Unreadable)
 	// What a team's text costs must follow its size, or many short keys could add up.
 	limits := TeamLimits
 	limits.Nodes = min(limits.Nodes, 100+2*len(text))
-	roots, mistake := strictyaml.Parse(text, limits)
-	if mistake != nil {
-		return nil, ProblemsIn(origin, *mistake)
+	roots, problem := strictyaml.Parse(text, limits)
+	if problem != nil {
+		return nil, ProblemsIn(origin, *problem)
 	}
 	var (
 		metrics []Declaration
@@ -107,12 +106,9 @@ func items(origin string, pair strictyaml.Pair, limit int) ([]*yaml.Node, []Prob
 	}
 }
 
-func decode[T any](origin string, node *yaml.Node, spec *T) (problems []Problem, paths [][]string) {
-	mistakes := strictyaml.Decode(node, spec)
-	for _, mistake := range mistakes {
-		paths = append(paths, mistake.Affects())
-	}
-	return ProblemsIn(origin, mistakes...), paths
+func decode[T any](origin string, node *yaml.Node, spec *T) (problems []Problem, unread [][]string) {
+	problems, unread = strictyaml.DecodePartly(node, spec)
+	return ProblemsIn(origin, problems...), unread
 }
 
 func problemAt(origin string, line int, format string, args ...any) []Problem {
@@ -124,33 +120,33 @@ func within(path, prefix []string) bool {
 	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
 }
 
-// report places flaws, leaving out those that only follow from a value that could not be read.
-func report(place Place, flaws []backends.Problem, unread [][]string) []Problem {
-	var problems []Problem
-	for _, flaw := range flaws {
-		if len(problems) < maxFlaws && !slices.ContainsFunc(unread, func(path []string) bool {
-			return within(flaw.Path, path) || within(path, flaw.Path)
+// report places problems, leaving out those that only follow from a value that could not be read.
+func report(place Place, problems []Problem, unread [][]string) []Problem {
+	var placed []Problem
+	for _, problem := range problems {
+		if len(placed) < maxProblems && !slices.ContainsFunc(unread, func(path []string) bool {
+			return within(problem.Path, path) || within(path, problem.Path)
 		}) {
-			problems = append(problems, place.problem(flaw))
+			placed = append(placed, place.problem(problem))
 		}
 	}
-	return problems
+	return placed
 }
 
-// flawf makes a flaw at a path whose keys are joined by dots.
-func flawf(path, format string, args ...any) backends.Problem {
-	return backends.Problem{
+// problemf makes a problem at a path whose keys are joined by dots.
+func problemf(path, format string, args ...any) Problem {
+	return Problem{
 		Path:    strings.FieldsFunc(path, func(r rune) bool { return r == '.' }),
 		Message: fmt.Sprintf(format, args...),
 	}
 }
 
-// under moves the flaws of a block below its key. A metric's zeroIf stands beside the block.
-func under(key string, flaws []backends.Problem) []backends.Problem {
-	moved := slices.Clone(flaws)
-	for i, flaw := range moved {
-		if !within(flaw.Path, []string{"zeroIf"}) {
-			moved[i].Path = slices.Concat([]string{key}, flaw.Path)
+// under moves the problems of a block below its key. A metric's zeroIf stands beside the block.
+func under(key string, problems []Problem) []Problem {
+	moved := slices.Clone(problems)
+	for i, problem := range moved {
+		if !within(problem.Path, []string{"zeroIf"}) {
+			moved[i].Path = slices.Concat([]string{key}, problem.Path)
 		}
 	}
 	return moved

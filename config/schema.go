@@ -62,20 +62,24 @@ type MetricSpec struct {
 	Prometheus *prometheus.Spec `yaml:"prometheus,omitempty"`
 	CloudWatch *cloudwatch.Spec `yaml:"cloudwatch,omitempty"`
 	Policy     `yaml:",inline"`
+	// ZeroIf is a query too, in the language of the block.
+	ZeroIf *ZeroIf `yaml:"zeroIf,omitempty"`
 }
 
-// Policy is what a metric says about judging and caching its readings.
+// ZeroIf is a keyword, a PromQL query, or a CloudWatch metric.
+type ZeroIf = cloudwatch.ZeroIf
+
+// Policy is what a metric of any backend says about judging and caching its readings.
 type Policy struct {
 	Reduce      Reduce             `yaml:"reduce,omitempty"`
 	Min         *float64           `yaml:"min,omitempty"`
 	Max         *float64           `yaml:"max,omitempty"`
 	MaxAge      *backends.Duration `yaml:"maxAge,omitempty"`
 	MinCoverage *float64           `yaml:"minCoverage,omitempty"`
-	OnEmpty     backends.Action    `yaml:"onEmpty,omitempty"`
-	OnNaN       backends.Action    `yaml:"onNaN,omitempty"`
-	ZeroIf      *cloudwatch.ZeroIf `yaml:"zeroIf,omitempty"`
 	CacheFor    *backends.Duration `yaml:"cacheFor,omitempty"`
 	Fallback    *Fallback          `yaml:"fallback,omitempty"`
+	OnEmpty     backends.Action    `yaml:"onEmpty,omitempty"`
+	OnNaN       backends.Action    `yaml:"onNaN,omitempty"`
 }
 
 // Object makes a metric a custom one.

@@ -20,9 +20,9 @@ const openBackend = `backends: [{name: prom, prometheus: {url: "http://prom"}, t
 
 func document(t testing.TB, text string) Content {
 	t.Helper()
-	roots, mistake := strictyaml.Parse([]byte(text), FileLimits)
-	if mistake != nil {
-		t.Fatal(mistake)
+	roots, problem := strictyaml.Parse([]byte(text), FileLimits)
+	if problem != nil {
+		t.Fatal(problem)
 	}
 	content, unreadable := ReadDocument("config.yaml", roots[0], nil)
 	if unreadable != nil {
@@ -171,7 +171,7 @@ func TestOnlyWhatChangedIsCompiled(t *testing.T) {
 	counted := func(scope, name, query string) Declaration {
 		return Declaration{Spec: MetricSpec{Name: name}, Scope: scope, Compiler: &Compiler{
 			Kind: "prometheus", Digest: query,
-			Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
+			Compile: func(options backends.Options) (backends.Template, []Problem) {
 				compiled = append(compiled, name)
 				return prometheus.Compile(prometheus.Spec{Query: query}, "", options)
 			},

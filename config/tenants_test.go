@@ -138,7 +138,7 @@ func TestUnreadableTeamText(t *testing.T) {
 	}
 }
 
-func TestAMistakeInTenantsMovesNoTeamToAnotherBackend(t *testing.T) {
+func TestAProblemInTenantsMovesNoTeamToAnotherBackend(t *testing.T) {
 	for first, moves := range map[string]bool{
 		`prometheus: {url: "http://a"}, tenants: {namespaces: [Shop]}`:    false,
 		`prometheus: {url: "http://a"}, tenants: {allow: [shop]}`:         false,

@@ -11,10 +11,10 @@ import (
 
 func (c *converter) externalMetric(it *item) {
 	read := cloudwatchadapter.Read(strictyaml.Find(it.root, "spec"))
-	for _, flaw := range read.Flaws {
+	for _, flaw := range read.Problems {
 		it.lose("%s: %s", strings.Join(flaw.Path, "."), flaw.Message)
 	}
-	if len(read.Flaws) > 0 {
+	if len(read.Problems) > 0 {
 		return
 	}
 	backend := config.BackendSpec{CloudWatch: &cloudwatch.Settings{Region: read.Region, RoleARN: read.RoleARN}}

@@ -99,8 +99,8 @@ func texts(nodes map[string]*yaml.Node) map[string]string {
 
 func (c *converter) annotated(it *item, hpa *autoscalingv2.HorizontalPodAutoscaler, q kubemetricsadapter.Query) bool {
 	part := fmt.Sprintf("metrics[%d]: ", q.Index)
-	if q.Flaw != "" {
-		it.lose("%s%s", part, q.Flaw)
+	if q.Problem != "" {
+		it.lose("%s%s", part, q.Problem)
 		return false
 	}
 	backend, ok := c.server(it, q)

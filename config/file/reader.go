@@ -59,9 +59,9 @@ func (r *reader) ownProblems() []config.Problem {
 }
 
 func (r *reader) parse(origin string, data []byte) []*yaml.Node {
-	roots, mistake := strictyaml.Parse(data, config.FileLimits)
-	if mistake != nil {
-		r.unreadable = append(r.unreadable, config.ProblemsIn(origin, *mistake)...)
+	roots, problem := strictyaml.Parse(data, config.FileLimits)
+	if problem != nil {
+		r.unreadable = append(r.unreadable, config.ProblemsIn(origin, *problem)...)
 	}
 	return roots
 }
@@ -69,7 +69,7 @@ func (r *reader) parse(origin string, data []byte) []*yaml.Node {
 func (r *reader) object(origin string, root *yaml.Node) {
 	switch kind := strictyaml.Text(root, "kind"); {
 	case kind == "" && strictyaml.Find(root, "data") != nil:
-		r.unreadable = append(r.unreadable, config.ProblemsIn(origin, strictyaml.Mistake{
+		r.unreadable = append(r.unreadable, config.ProblemsIn(origin, config.Problem{
 			Line: root.Line, Message: `this looks like a manifest; add "kind: ConfigMap"`})...)
 	case kind == "" || r.isDocument(root):
 		r.document(origin, root)
@@ -109,20 +109,20 @@ func (r *reader) document(origin string, root *yaml.Node) {
 
 func (r *reader) configMap(file string, manifest *yaml.Node) {
 	// Objects joined without --- between them show as duplicate keys, and must not be cut to the first.
-	_, mistakes := strictyaml.Pairs(manifest)
+	_, problems := strictyaml.Pairs(manifest)
 	var entries []strictyaml.Pair
 	if data := strictyaml.Find(manifest, "data"); data != nil {
-		var more []strictyaml.Mistake
+		var more []config.Problem
 		entries, more = strictyaml.Pairs(data)
-		mistakes = append(mistakes, more...)
+		problems = append(problems, more...)
 	}
-	r.unreadable = append(r.unreadable, config.ProblemsIn(file, mistakes...)...)
+	r.unreadable = append(r.unreadable, config.ProblemsIn(file, problems...)...)
 	team := strictyaml.Text(manifest, "metadata", "labels", config.TeamLabel) == "true"
 	for _, entry := range entries {
 		origin, text := embedded(file, entry)
 		switch {
 		case entry.Value.Kind != yaml.ScalarNode:
-			r.unreadable = append(r.unreadable, config.ProblemsIn(file, strictyaml.Mistake{
+			r.unreadable = append(r.unreadable, config.ProblemsIn(file, config.Problem{
 				Line: entry.Line, Path: []string{"data", entry.Key}, Message: "must be text; put | after the colon"})...)
 		case team:
 			metrics, unreadable := config.ReadTeam(origin, cmp.Or(strictyaml.Text(manifest, "metadata", "namespace"), "default"), text)

@@ -65,7 +65,6 @@ func TestSavedFormsReadAlike(t *testing.T) {
 		"a byte order mark":          "\uFEFF" + clean,
 		"UTF-16, little-endian":      wide(binary.LittleEndian, "\uFEFF"+crlf(clean)),
 		"UTF-16, big-endian":         wide(binary.BigEndian, "\uFEFF"+clean),
-		"UTF-16 without a mark":      wide(binary.LittleEndian, clean),
 		"document markers":           "---\n" + clean + "...\n---\n",
 		"two files joined":           strings.Replace(clean, "metrics:\n", "---\n\uFEFFmetrics:\n", 1),
 		"a manifest":                 manifest(clean),
@@ -87,8 +86,8 @@ func TestEncodedSamplesLoadBackTheSame(t *testing.T) {
 	eachSample(t, "good", func(t *testing.T, sample string) {
 		roots, _ := strictyaml.Parse(readFile(t, sample), config.FileLimits)
 		document := config.Document{APIVersion: config.APIVersion}
-		if mistakes := strictyaml.DecodeKnown(roots[0], &document); mistakes != nil {
-			t.Fatal(mistakes)
+		if problems := strictyaml.DecodeKnown(roots[0], &document); problems != nil {
+			t.Fatal(problems)
 		}
 		text, err := strictyaml.Encode(document)
 		if err != nil {

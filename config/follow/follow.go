@@ -177,11 +177,11 @@ func (f *follower[O, T]) log(logger klog.Logger) {
 	catalog := f.store.Catalog()
 	for _, namespace := range slices.Sorted(maps.Keys(f.logged)) {
 		problems := catalog.ProblemsOf(f.Name, namespace)
-		if slices.Equal(problems, f.logged[namespace]) {
+		if slices.EqualFunc(problems, f.logged[namespace], config.Problem.Equal) {
 			continue
 		}
 		for _, problem := range problems {
-			if !slices.Contains(f.logged[namespace], problem) {
+			if !slices.ContainsFunc(f.logged[namespace], problem.Equal) {
 				logger.Error(nil, "Faulty configuration", "source", problem.Source, "metric", problem.Metric, "problem", problem.Message)
 			}
 		}

@@ -25,8 +25,8 @@ const (
 type Metric struct {
 	Query           cloudwatch.Spec
 	Region, RoleARN string
-	// Flaws leave no query to serve. Their paths start at the object.
-	Flaws    []backends.Problem
+	// Problems leave no query to serve. Their paths start at the object.
+	Problems []backends.Problem
 	Warnings []string
 }
 
@@ -65,20 +65,20 @@ func Read(node *yaml.Node) Metric {
 		m Metric
 	)
 	if node != nil {
-		for _, mistake := range strictyaml.DecodeKnown(node, &s) {
-			m.Flaws = append(m.Flaws, backends.Problem{Path: slices.Concat([]string{"spec"}, mistake.Path), Message: mistake.Message})
+		for _, problem := range strictyaml.DecodeKnown(node, &s) {
+			m.Problems = append(m.Problems, backends.Problem{Path: slices.Concat([]string{"spec"}, problem.Path), Message: problem.Message})
 		}
 	}
 	m.Region, m.RoleARN = strings.TrimSpace(s.Region), strings.TrimSpace(s.RoleARN)
-	if len(m.Flaws) > 0 {
+	if len(m.Problems) > 0 {
 		return m
 	}
 	if err := m.translate(s.Queries); err != nil {
-		m.Flaws = []backends.Problem{{Path: []string{"spec", "queries"}, Message: err.Error()}}
+		m.Problems = []backends.Problem{{Path: []string{"spec", "queries"}, Message: err.Error()}}
 		return m
 	}
-	for _, mistake := range strictyaml.Decode(node, new(spec)) {
-		m.Warnings = append(m.Warnings, fmt.Sprintf("ignored in %s: %s", strings.Join(slices.Concat([]string{"spec"}, mistake.Path), "."), mistake.Message))
+	for _, problem := range strictyaml.Decode(node, new(spec)) {
+		m.Warnings = append(m.Warnings, fmt.Sprintf("ignored in %s: %s", strings.Join(slices.Concat([]string{"spec"}, problem.Path), "."), problem.Message))
 	}
 	return m
 }

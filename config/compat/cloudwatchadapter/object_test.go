@@ -14,9 +14,9 @@ import (
 
 func read(t *testing.T, text string) Metric {
 	t.Helper()
-	roots, mistake := strictyaml.Parse([]byte(text), config.TeamLimits)
-	if mistake != nil {
-		t.Fatal(mistake)
+	roots, problem := strictyaml.Parse([]byte(text), config.TeamLimits)
+	if problem != nil {
+		t.Fatal(problem)
 	}
 	return Read(roots[0])
 }
@@ -41,14 +41,14 @@ func TestWhichQueryIsServed(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			m := read(t, "queries: ["+test.queries+"]")
-			if got := fmt.Sprint(m.Query.MetricName+m.Query.Expression, " ", slices.Sorted(maps.Keys(m.Query.Inputs))); got != test.want || m.Flaws != nil {
-				t.Errorf("got %q and flaws %v, want %q", got, m.Flaws, test.want)
+			if got := fmt.Sprint(m.Query.MetricName+m.Query.Expression, " ", slices.Sorted(maps.Keys(m.Query.Inputs))); got != test.want || m.Problems != nil {
+				t.Errorf("got %q and problems %v, want %q", got, m.Problems, test.want)
 			}
 		})
 	}
 }
 
-func TestFlaws(t *testing.T) {
+func TestProblems(t *testing.T) {
 	doubling := `{id: e0, expression: e1 + e1}`
 	for i := 1; i < 60; i++ {
 		doubling += fmt.Sprintf(`, {id: e%d, returnData: false, expression: e%d + e%[2]d}`, i, i+1)
@@ -65,8 +65,8 @@ func TestFlaws(t *testing.T) {
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			if flaws := read(t, "queries: ["+test.queries+"]").Flaws; len(flaws) != 1 || !strings.Contains(flaws[0].Message, test.want) {
-				t.Errorf("got %v, want %q", flaws, test.want)
+			if problems := read(t, "queries: ["+test.queries+"]").Problems; len(problems) != 1 || !strings.Contains(problems[0].Message, test.want) {
+				t.Errorf("got %v, want %q", problems, test.want)
 			}
 		})
 	}
@@ -85,7 +85,7 @@ queries:
       period: "300"
       stat: Average
       unit: ""`)
-	if got, want := fmt.Sprint(m.Query.Dimensions, m.Query.Period, m.Flaws), `{Shard="007"} 5m []`; got != want {
+	if got, want := fmt.Sprint(m.Query.Dimensions, m.Query.Period, m.Problems), `{Shard="007"} 5m []`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if len(m.Warnings) != 1 || !strings.Contains(m.Warnings[0], `"resource"`) {
@@ -123,7 +123,7 @@ func TestAllowedRoles(t *testing.T) {
 	}
 }
 
-// Whatever an object holds, it is a template or a flaw, and its selector changes nothing.
+// Whatever an object holds, it is a template or a problem, and its selector changes nothing.
 func FuzzRead(f *testing.F) {
 	f.Add(`queries: [{id: a, metricStat: {metric: {namespace: App, metricName: D, dimensions: [{name: Q, value: v}]}, period: 60, stat: Sum}}]`)
 	f.Add(`{region: eu-west-1, queries: [` + helper("a") + `, {id: s, returnData: false, expression: "FILL(a, 0)"}, {id: e, expression: "s / SUM(METRICS('a'))"}]}`)
@@ -133,12 +133,12 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		o := object{namespace: "shop", name: "depth", Metric: Read(roots[0])}
-		if len(o.Flaws) > 0 {
+		if len(o.Problems) > 0 {
 			return
 		}
-		template, flaws := o.compile(backends.Options{})
-		if (template == nil) == (len(flaws) == 0) {
-			t.Fatalf("got template %v and flaws %v", template, flaws)
+		template, problems := o.compile(backends.Options{})
+		if (template == nil) == (len(problems) == 0) {
+			t.Fatalf("got template %v and problems %v", template, problems)
 		}
 		if template == nil {
 			return

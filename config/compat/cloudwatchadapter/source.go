@@ -55,9 +55,9 @@ type object struct {
 func readObject(u *unstructured.Unstructured) (object, bool) {
 	o := object{namespace: u.GetNamespace(), name: u.GetName()}
 	text, _ := json.Marshal(u.Object["spec"]) // It was decoded from JSON.
-	switch roots, mistake := strictyaml.Parse(text, config.TeamLimits); {
-	case mistake != nil:
-		o.Flaws = []backends.Problem{{Path: []string{"spec"}, Message: mistake.Message}}
+	switch roots, problem := strictyaml.Parse(text, config.TeamLimits); {
+	case problem != nil:
+		o.Problems = []backends.Problem{{Path: []string{"spec"}, Message: problem.Message}}
 	case len(roots) == 0:
 		o.Metric = Read(nil)
 	default:
@@ -74,16 +74,16 @@ func (o object) declare(list follow.Backends, roles Roles) config.Declaration {
 	}
 	backend := list.Default(backendKind, o.namespace)
 	follow.Assign(&d, backend)
-	flaws := o.Flaws
+	problems := o.Problems
 	var allowed bool
 	if allowed, o.claim = roles.allow(o.namespace, o.RoleARN); o.RoleARN != "" && !allowed {
-		flaws = append(slices.Clip(flaws), backends.Problem{Path: []string{"spec", "roleArn"},
+		problems = append(slices.Clip(problems), backends.Problem{Path: []string{"spec", "roleArn"},
 			Message: "this namespace may not use that role; ask the administrator to allow it with --externalmetrics-allowed-roles"})
 	} else if o.RoleARN != "" {
 		d.Variation = &config.Variation{Name: o.RoleARN, Apply: o.assumeRole}
 	}
-	for _, flaw := range flaws {
-		d.Problems = append(d.Problems, config.ProblemsIn(d.Place.Origin, strictyaml.Mistake{Path: flaw.Path, Message: flaw.Message})...)
+	for _, problem := range problems {
+		d.Problems = append(d.Problems, config.ProblemsIn(d.Place.Origin, config.Problem{Path: problem.Path, Message: problem.Message})...)
 	}
 	// A team cannot choose a region, but to name the backend's own is no choice.
 	if backend != nil && o.Region != regionOf(backend) {
@@ -111,20 +111,20 @@ func (o object) assumeRole(configured backends.Settings) backends.Settings {
 }
 
 func (o object) compile(options backends.Options) (backends.Template, []backends.Problem) {
-	template, flaws := cloudwatch.Compile(o.Query, nil, options)
-	if len(flaws) == 0 {
+	template, problems := cloudwatch.Compile(o.Query, nil, options)
+	if len(problems) == 0 {
 		if o.claim != nil {
 			template = claimedRole{template, o.claim}
 		}
 		return anySelector{template}, nil
 	}
-	for i, flaw := range flaws {
-		flaws[i].Path = pathInObject(flaw.Path)
+	for i, problem := range problems {
+		problems[i].Path = pathInObject(problem.Path)
 	}
-	return nil, flaws
+	return nil, problems
 }
 
-// pathInObject turns the path of a flaw in a cloudwatch block into one that the object's author can follow.
+// pathInObject turns the path of a problem in a cloudwatch block into one that the object's author can follow.
 func pathInObject(path []string) []string {
 	switch {
 	case slices.Equal(path, []string{"region"}):

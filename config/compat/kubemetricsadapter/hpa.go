@@ -53,8 +53,8 @@ type Query struct {
 	PerReplica bool
 	// Interval is zero if none is given.
 	Interval time.Duration
-	// Flaw says why it cannot be served.
-	Flaw string
+	// Problem says why it cannot be served.
+	Problem string
 
 	question question
 }
@@ -197,17 +197,17 @@ func (r *reader) finish(q *Query, s section, kind string) {
 	if text, given := r.get(s, "interval"); given {
 		var err error
 		if q.Interval, err = time.ParseDuration(text); err != nil || q.Interval < 0 {
-			q.Interval, q.Flaw = 0, fmt.Sprintf("interval: %s is not a duration; write 30s or 5m", message.Quote(text))
+			q.Interval, q.Problem = 0, fmt.Sprintf("interval: %s is not a duration; write 30s or 5m", message.Quote(text))
 		}
 	}
 	if q.PromQL == "" {
-		q.Flaw = fmt.Sprintf("there is no query; add the annotation %s%s.%.80s.%s/%.80s", Prefix, kind, q.Metric, collector, cmp.Or(q.QueryName, "query"))
+		q.Problem = fmt.Sprintf("there is no query; add the annotation %s%s.%.80s.%s/%.80s", Prefix, kind, q.Metric, collector, cmp.Or(q.QueryName, "query"))
 	}
 }
 
 // refuse accounts for all annotations of a metric that is not served.
-func (r *reader) refuse(q *Query, s section, flaw string) {
-	q.Flaw = flaw
+func (r *reader) refuse(q *Query, s section, problem string) {
+	q.Problem = problem
 	for _, a := range s {
 		delete(r.unused, a.key)
 	}

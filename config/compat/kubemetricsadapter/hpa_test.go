@@ -70,8 +70,8 @@ func TestRead(t *testing.T) {
 func summary(hpa HPA) string {
 	var words []string
 	for _, q := range hpa.Queries {
-		if q.Flaw != "" {
-			return q.Flaw
+		if q.Problem != "" {
+			return q.Problem
 		}
 		words = append(words, q.Resource, fmt.Sprintf("%s=%q", q.Metric, q.PromQL))
 		if q.Alias != "" {
@@ -158,8 +158,8 @@ func FuzzAnnotations(f *testing.F) {
 			if d.Spec.Backend != "prom" || d.Variation != nil {
 				t.Fatalf("the metric has left the one backend: %+v", d)
 			}
-			template, flaws := d.Compiler.Compile(backends.Options{})
-			if len(flaws) > 0 {
+			template, problems := d.Compiler.Compile(backends.Options{})
+			if len(problems) > 0 {
 				continue
 			}
 			for _, resolve := range template.(*switchboard).resolvers {

@@ -99,9 +99,9 @@ func perReplica(r route, options backends.Options, count counter) resolver {
 			divided := r
 			// The query has been parsed by itself, and the line break ends any comment in it.
 			divided.PromQL = fmt.Sprintf("(%s\n) / %d", r.PromQL, pods)
-			compiled, flaw := divided.compile(options)
-			if flaw != "" {
-				return nil, backends.Errorf(backends.InvalidConfig, "correct the HPA's annotations", "%s: %s", r.origin(), flaw)
+			compiled, problem := divided.compile(options)
+			if problem != "" {
+				return nil, backends.Errorf(backends.InvalidConfig, "correct the HPA's annotations", "%s: %s", r.origin(), problem)
 			}
 			divisor, template = pods, compiled
 		}

@@ -34,8 +34,8 @@ func (s Servers) Backends() ([]config.BackendDeclaration, error) {
 			settings.HTTP = new(promconfig.DefaultHTTPClientConfig)
 			settings.HTTP.Authorization = &promconfig.Authorization{CredentialsFile: tokenFile}
 		}
-		if flaws := settings.Validate(); len(flaws) > 0 {
-			return fmt.Errorf("%s: %s", flag, flaws[0].Message)
+		if problems := settings.Validate(); len(problems) > 0 {
+			return fmt.Errorf("%s: %s", flag, problems[0].Message)
 		}
 		all = append(all, config.BackendDeclaration{
 			Spec: config.BackendSpec{Name: name, Prometheus: settings}, Place: config.Place{Origin: flag}, Rank: config.Imported,

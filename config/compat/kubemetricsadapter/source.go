@@ -54,7 +54,7 @@ type source struct {
 type route struct {
 	Query
 	hpa *HPA
-	// backend is nil if there is a flaw.
+	// backend is nil if there is a problem.
 	backend *config.Backend
 	// away is true if that is not the backend of the metric as a whole.
 	away bool
@@ -89,13 +89,13 @@ func (s source) declare(hpas []HPA, list follow.Backends) []config.Declaration {
 
 func (s source) route(hpa *HPA, q Query, list follow.Backends) route {
 	r := route{Query: q, hpa: hpa}
-	if r.Flaw == "" && q.PerReplica && !countable(hpa.Target) {
-		r.Flaw = fmt.Sprintf("per-replica needs a Deployment or a StatefulSet, not a %s; remove it, and use an AverageValue target", message.Quote(hpa.Target.Kind))
+	if r.Problem == "" && q.PerReplica && !countable(hpa.Target) {
+		r.Problem = fmt.Sprintf("per-replica needs a Deployment or a StatefulSet, not a %s; remove it, and use an AverageValue target", message.Quote(hpa.Target.Kind))
 	}
-	if r.Flaw == "" {
+	if r.Problem == "" {
 		var err error
 		if r.backend, err = s.choose(list, hpa.Namespace, q); err != nil {
-			r.Flaw = err.Error()
+			r.Problem = err.Error()
 		}
 	}
 	return r
@@ -114,10 +114,10 @@ func (s source) metric(all []route) config.Declaration {
 	}
 	d.Warnings = slices.Compact(d.Warnings)
 	routes := distinct(all)
-	home := slices.IndexFunc(routes, func(r route) bool { return r.Flaw == "" })
+	home := slices.IndexFunc(routes, func(r route) bool { return r.Problem == "" })
 	if home < 0 {
 		for _, r := range routes {
-			d.Problems = append(d.Problems, config.Problem{Source: r.origin(), Message: message.Clip(r.Flaw, backends.MaxMessage)})
+			d.Problems = append(d.Problems, config.Problem{Source: r.origin(), Message: message.Clip(r.Problem, backends.MaxMessage)})
 		}
 		return d
 	}
@@ -139,8 +139,8 @@ func distinct(all []route) []route {
 		i, seen := at[r.question]
 		if !seen {
 			at[r.question], routes = len(routes), append(routes, r)
-		} else if first := &routes[i]; first.Flaw == "" && first.meaning() != r.meaning() {
-			first.Flaw = fmt.Sprintf("HPA %s asks for the same metric with the same %s, and describes it differently; add a label to the selector of one", r.hpa.Name, r.question)
+		} else if first := &routes[i]; first.Problem == "" && first.meaning() != r.meaning() {
+			first.Problem = fmt.Sprintf("HPA %s asks for the same metric with the same %s, and describes it differently; add a label to the selector of one", r.hpa.Name, r.question)
 		}
 	}
 	return routes
@@ -148,8 +148,8 @@ func distinct(all []route) []route {
 
 // meaning is equal for routes that give the same answer.
 func (r route) meaning() string {
-	if r.Flaw != "" {
-		return r.Flaw
+	if r.Problem != "" {
+		return r.Problem
 	}
 	text := fmt.Sprintf("%q %q", r.PromQL, r.backend.Name)
 	if r.PerReplica {
@@ -170,7 +170,7 @@ func digest(routes []route) string {
 func (s source) cacheFor(routes []route) *backends.Duration {
 	var intervals []time.Duration
 	for _, r := range routes {
-		if r.Flaw == "" {
+		if r.Problem == "" {
 			intervals = append(intervals, cmp.Or(r.Interval, s.Interval))
 		}
 	}

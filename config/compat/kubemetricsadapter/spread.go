@@ -14,14 +14,14 @@ import (
 
 // spread lets HPAs that share a metric name read different servers, although a metric has one
 // backend. It returns nil if all read home. A tenants block holds for a whole metric, so where one is
-// involved, the routes that lead elsewhere get a flaw instead.
+// involved, the routes that lead elsewhere get a problem instead.
 func spread(routes []route, home *config.Backend) *config.Variation {
 	others := map[string]backends.Settings{}
 	for i, r := range routes {
 		switch {
-		case r.Flaw != "" || r.backend == home:
+		case r.Problem != "" || r.backend == home:
 		case r.backend.Tenants != nil || home.Tenants != nil:
-			routes[i].Flaw = fmt.Sprintf("an older HPA reads a metric of this name from backend %s, and under a tenants block one name has one server; rename the metric", message.Quote(home.Name))
+			routes[i].Problem = fmt.Sprintf("an older HPA reads a metric of this name from backend %s, and under a tenants block one name has one server; rename the metric", message.Quote(home.Name))
 		default:
 			others[r.backend.Name], routes[i].away = r.backend.Settings, true
 		}

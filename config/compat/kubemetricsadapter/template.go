@@ -24,14 +24,14 @@ func compile(routes []route, options backends.Options, count counter) (backends.
 	s := &switchboard{resolvers: map[question]resolver{}, example: routes[0].question}
 	var texts []string
 	for _, r := range routes {
-		template, flaw := r.compile(options)
-		if flaw != "" && len(routes) == 1 {
-			return nil, []backends.Problem{{Message: flaw}}
+		template, problem := r.compile(options)
+		if problem != "" && len(routes) == 1 {
+			return nil, []backends.Problem{{Message: problem}}
 		}
-		if flaw != "" {
-			failure := backends.Errorf(backends.InvalidConfig, "correct the HPA's annotations", "%s: %s", r.origin(), flaw)
+		if problem != "" {
+			failure := backends.Errorf(backends.InvalidConfig, "correct the HPA's annotations", "%s: %s", r.origin(), problem)
 			s.resolvers[r.question] = func(backends.Request) (backends.Query, error) { return nil, failure }
-			s.traits.Warnings = append(s.traits.Warnings, r.origin()+" gets InvalidConfig: "+flaw)
+			s.traits.Warnings = append(s.traits.Warnings, r.origin()+" gets InvalidConfig: "+problem)
 			continue
 		}
 		traits := template.Traits()
@@ -51,13 +51,13 @@ func compile(routes []route, options backends.Options, count counter) (backends.
 	return s, nil
 }
 
-func (r route) compile(options backends.Options) (template backends.Template, flaw string) {
-	if r.Flaw != "" {
-		return nil, r.Flaw
+func (r route) compile(options backends.Options) (template backends.Template, problem string) {
+	if r.Problem != "" {
+		return nil, r.Problem
 	}
-	template, flaws := prometheus.Compile(prometheus.Spec{Query: r.PromQL}, "", options)
-	if len(flaws) > 0 {
-		return nil, "query: " + flaws[0].Message
+	template, problems := prometheus.Compile(prometheus.Spec{Query: r.PromQL}, "", options)
+	if len(problems) > 0 {
+		return nil, "query: " + problems[0].Message
 	}
 	return template, ""
 }

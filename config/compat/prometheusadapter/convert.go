@@ -82,7 +82,7 @@ type converter struct {
 
 // once keeps a catch-all rule from saying the same for each of its metrics.
 func once(problems *[]config.Problem, problem config.Problem) {
-	if !slices.Contains(*problems, problem) {
+	if !slices.ContainsFunc(*problems, problem.Equal) {
 		*problems = append(*problems, problem)
 	}
 }
@@ -91,11 +91,11 @@ func (c *converter) checkNames(r *rule) {
 	found := c.source.listings[r.search]
 	switch {
 	case len(r.problems) > 0 || c.source.failures[r.search] != nil:
-	case found == nil && len(r.spelledOut()) == 0:
+	case found == nil && len(r.listedSeries()) == 0:
 		once(&c.Lost, r.problem("seriesQuery", "only Prometheus knows which series this pattern stands for; convert with discovery, or keep the rule"))
 	case found == nil && r.label != nil && !r.external:
 		once(&c.Notes, r.problem("resources.template", "only Prometheus knows which resources it stands for, so pods and namespaces are assumed"))
-	case len(r.spelledOut()) == 0:
+	case len(r.listedSeries()) == 0:
 		once(&c.Notes, r.problem("seriesQuery", "only the series that exist now are converted; keep the rule for later ones"))
 	}
 }
@@ -109,11 +109,10 @@ func (c *converter) convert(ctx context.Context, m metric) {
 	}
 	spec.Backend, spec.Prometheus = c.source.backendName(spec.Backend), &out.Spec
 	if spec.ZeroIf != nil {
-		spec.ZeroIf = new(*spec.ZeroIf)
 		spec.ZeroIf.Text = out.zeroIf
 	}
 	out.Filters = c.filters(ctx, m)
-	if problems := validate(config.Declaration{Spec: spec, Place: r.place}); len(problems) > 0 {
+	if problems := problemsInCatalog(config.Declaration{Spec: spec, Place: r.place}); len(problems) > 0 {
 		once(&c.Lost, r.problem("metricsQuery", "as a native metric it would be faulty (%s); keep the rule", problems[0].Message))
 		return
 	}
@@ -134,10 +133,7 @@ func (m metric) native() (rendering, error) {
 	if failure := m.unusable(); failure != nil {
 		return rendering{}, errors.New(failure.Seen)
 	}
-	texts := m.rule.spec.MetricsQuery + "\n" + m.rule.spec.ValidIf
-	if zeroIf := m.rule.spec.ZeroIf; zeroIf != nil {
-		texts += "\n" + zeroIf.Text
-	}
+	texts := m.rule.spec.MetricsQuery + "\n" + m.rule.spec.ValidIf + "\n" + m.rule.spec.ZeroIf
 	for _, match := range action.FindAllStringSubmatch(texts, -1) {
 		if strings.Contains(match[1], ".Label") && !plainAction.MatchString(match[1]) {
 			return rendering{}, fmt.Errorf("%s works on a request's values, which a native query cannot", message.Clip(match[0], 80))

@@ -23,11 +23,11 @@ const (
 	// listTimeout is the least time that one call gets. No HPA waits for it, and a catch-all
 	// selector is slow on a large server.
 	listTimeout = time.Minute
-	// patience is how long the results of quick searches wait for those of slow ones.
-	patience = 5 * time.Second
-	// secondLook is when the first round is repeated, in case the API server was starting too, and
+	// announceEvery is how long the results of quick searches wait for those of slow ones.
+	announceEvery = 5 * time.Second
+	// repeatFirstAfter is when the first round is repeated, in case the API server was starting too, and
 	// left out its CRDs.
-	secondLook = 30 * time.Second
+	repeatFirstAfter = 30 * time.Second
 
 	concurrentSearches = 8
 	maxLogged          = 50
@@ -41,7 +41,7 @@ func (s *Source) Run(ctx context.Context, cluster discovery.ServerResourcesInter
 	defer relist.Stop()
 	var again <-chan time.Time
 	if cluster != nil {
-		again = time.After(secondLook)
+		again = time.After(repeatFirstAfter)
 	}
 	logged := s.store.Catalog().ProblemsOf(rulesSource, "") // These were logged with the file's own.
 	for all, delay := true, firstRetry; ctx.Err() == nil; {
@@ -86,7 +86,7 @@ func (s *Source) learnKinds(ctx context.Context, cluster discovery.ServerResourc
 	if cluster == nil || !needed || !due {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	ctx, cancel := context.WithTimeout(ctx, 2*announceEvery)
 	defer cancel()
 	listed, err := kindsOf(ctx, cluster)
 	if err == nil {
@@ -104,7 +104,7 @@ func (s *Source) logProblems(logger klog.Logger, logged []config.Problem) []conf
 	problems := s.problems
 	s.mu.Unlock()
 	for _, problem := range problems[:min(len(problems), maxLogged)] {
-		if !slices.Contains(logged, problem) {
+		if !slices.ContainsFunc(logged, problem.Equal) {
 			logger.Error(nil, "Faulty rule", "source", problem.Source, "problem", problem.Message)
 		}
 	}
@@ -167,7 +167,7 @@ func (s *Source) discover(ctx context.Context, all bool) (failed bool) {
 	}()
 	for {
 		select {
-		case <-time.After(patience):
+		case <-time.After(announceEvery):
 			s.announce(klog.FromContext(ctx))
 		case <-done:
 			s.announce(klog.FromContext(ctx))
@@ -177,7 +177,7 @@ func (s *Source) discover(ctx context.Context, all bool) (failed bool) {
 }
 
 // record keeps a failed search's last good names.
-func (s *Source) record(key search, found []sighting, err error) {
+func (s *Source) record(key search, found []foundSeries, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {

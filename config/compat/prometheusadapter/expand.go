@@ -67,7 +67,7 @@ func (e *expansion) addRule(r *rule, found *listing, known kinds) {
 		}
 		return
 	}
-	all := slices.Concat(found.series(), r.spelledOut())
+	all := slices.Concat(found.series(), r.listedSeries())
 	slices.Sort(all)
 	unnamed := ""
 	for _, series := range slices.Compact(all) {

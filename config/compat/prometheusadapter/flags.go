@@ -67,10 +67,10 @@ func (f Flags) Backend() (*config.BackendSpec, error) {
 	if f.Verb != "" {
 		settings.Method = f.Verb
 	}
-	if flaws := settings.Validate(); len(flaws) > 0 && flaws[0].Path[0] == "url" {
-		return nil, fmt.Errorf("--prometheus-url: %s", flaws[0].Message)
-	} else if len(flaws) > 0 {
-		return nil, fmt.Errorf("the --prometheus-* flags: %s", flaws[0].Message)
+	if problems := settings.Validate(); len(problems) > 0 && problems[0].Path[0] == "url" {
+		return nil, fmt.Errorf("--prometheus-url: %s", problems[0].Message)
+	} else if len(problems) > 0 {
+		return nil, fmt.Errorf("the --prometheus-* flags: %s", problems[0].Message)
 	}
 	return &config.BackendSpec{Name: BackendName, Prometheus: settings}, nil
 }

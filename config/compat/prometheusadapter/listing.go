@@ -18,13 +18,13 @@ const remembered = 24 * time.Hour
 // search is one seriesQuery on one backend. Rules that have it in common share its calls.
 type search struct{ backend, selector string }
 
-// sighting is a series name, with a label that some series of that name has, or with none.
-type sighting struct{ series, label string }
+// foundSeries is a series name, with a label that some series of that name has, or with none.
+type foundSeries struct{ series, label string }
 
 // listing is what a search has found. It is immutable, and nil until the search first succeeds.
 type listing struct {
 	at   time.Time
-	seen map[sighting]time.Time
+	seen map[foundSeries]time.Time
 }
 
 // presence ranks the evidence for a metric.
@@ -40,7 +40,7 @@ func (l *listing) presence(series, label string) presence {
 	if l == nil {
 		return never
 	}
-	switch at, seen := l.seen[sighting{series, label}]; {
+	switch at, seen := l.seen[foundSeries{series, label}]; {
 	case !seen:
 		return never
 	case at.Before(l.at):
@@ -64,11 +64,11 @@ func (l *listing) series() []string {
 }
 
 // with returns the listing after a search that found these.
-func (l *listing) with(found []sighting, now time.Time) *listing {
-	next := &listing{at: now, seen: make(map[sighting]time.Time, len(found))}
+func (l *listing) with(found []foundSeries, now time.Time) *listing {
+	next := &listing{at: now, seen: make(map[foundSeries]time.Time, len(found))}
 	if l != nil && len(l.seen) < maxMetrics {
 		maps.Copy(next.seen, l.seen)
-		maps.DeleteFunc(next.seen, func(_ sighting, at time.Time) bool { return now.Sub(at) > remembered })
+		maps.DeleteFunc(next.seen, func(_ foundSeries, at time.Time) bool { return now.Sub(at) > remembered })
 	}
 	for _, s := range found {
 		next.seen[s] = now
@@ -78,15 +78,15 @@ func (l *listing) with(found []sighting, now time.Time) *listing {
 
 // list finds the names that a selector matches, and which of them have each of the wanted labels.
 // It asks once for each label, not for each name, and never for series.
-func list(ctx context.Context, index *prometheus.Index, selector []*labels.Matcher, wanted map[string]bool, since time.Time) ([]sighting, error) {
+func list(ctx context.Context, index *prometheus.Index, selector []*labels.Matcher, wanted map[string]bool, since time.Time) ([]foundSeries, error) {
 	all, err := index.MetricNames(ctx, selectorText(selector), since)
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}
-	var found []sighting
+	var found []foundSeries
 	note := func(label string, names []string) {
 		for _, name := range names {
-			found = append(found, sighting{name, label})
+			found = append(found, foundSeries{name, label})
 		}
 	}
 	note("", all)

@@ -38,6 +38,8 @@ func (m metric) spec() config.MetricSpec {
 		if fallback := written.Fallback; fallback != nil && fallback.Replicas > 0 {
 			spec.Fallback = fallback
 		}
+	} else if written.ZeroIf != "" {
+		spec.ZeroIf = &config.ZeroIf{Text: written.ZeroIf}
 	}
 	if m.rule.external {
 		spec.Reduce = cmp.Or(spec.Reduce, config.Each)
@@ -163,13 +165,13 @@ func (m metric) resolve(request backends.Request, options backends.Options) (bac
 	if err := m.keepText(request, v, &out); err != nil {
 		return nil, err
 	}
-	template, flaws := prometheus.Compile(out.Spec, out.zeroIf, options)
+	template, problems := prometheus.Compile(out.Spec, out.zeroIf, options)
 	switch {
-	case len(flaws) > 0 && v.LabelMatchers == "":
+	case len(problems) > 0 && v.LabelMatchers == "":
 		return nil, backends.Errorf(backends.BadSelector, "give the HPA's metric a selector",
 			"with no label matchers, the rule's query is %s, which is not valid", message.Clip(out.Query, 200))
-	case len(flaws) > 0:
-		return nil, backends.Errorf(backends.InvalidConfig, fixRule, "the rule's query is %s: %s", message.Clip(out.Query, 200), flaws[0].Message)
+	case len(problems) > 0:
+		return nil, backends.Errorf(backends.InvalidConfig, fixRule, "the rule's query is %s: %s", message.Clip(out.Query, 200), problems[0].Message)
 	case m.label != "" && request.Name == "" && needsTheNames(out.value, m.label):
 		return nil, backends.Errorf(backends.InvalidConfig,
 			"aggregate by (<<.GroupBy>>) wherever <<.LabelMatchers>> stands, or use it in an Object metric",

@@ -29,8 +29,8 @@ type variables struct {
 // anyway, so one short query serves a workload of any size, and all its neighbours.
 const anyName = ".+"
 
-// confinement returns the terms that a request's namespace and object add to its selector.
-func (m metric) confinement(request backends.Request) []backends.Requirement {
+// scopeMatchers returns the terms that a request's namespace and object add to its selector.
+func (m metric) scopeMatchers(request backends.Request) []backends.Requirement {
 	var terms []backends.Requirement
 	if m.namespaceLabel != "" && request.Namespace != "" {
 		terms = append(terms, equals(m.namespaceLabel, request.Namespace))
@@ -55,7 +55,7 @@ func (m metric) variables(request backends.Request) (variables, error) {
 		v.GroupBy, v.GroupBySlice = m.label, []string{m.label}
 	}
 	var matchers []string
-	for _, term := range slices.Concat(request.Selector, m.confinement(request)) {
+	for _, term := range slices.Concat(request.Selector, m.scopeMatchers(request)) {
 		matcher, err := prometheus.Matcher(term)
 		if err != nil {
 			return variables{}, err
@@ -175,7 +175,7 @@ var quotedString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "
 // keepText sees to the values that a template takes raw from LabelValuesByName: outside quotes, a
 // hyphen would subtract, and in a regular expression a dot would match anything.
 func (m metric) keepText(request backends.Request, v variables, out *rendering) error {
-	for _, term := range slices.Concat(request.Selector, m.confinement(request)) {
+	for _, term := range slices.Concat(request.Selector, m.scopeMatchers(request)) {
 		if term.Operator == backends.Exists || !m.reaches(v, term.Key) {
 			continue
 		}

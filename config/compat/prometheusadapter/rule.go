@@ -69,7 +69,7 @@ func newRule(origin string, node *yaml.Node, external bool) *rule {
 		r.problems = unread
 	}
 	if len(r.problems) == 0 {
-		r.rehearse()
+		r.validate()
 	}
 	r.digest = strictyaml.Digest(&r.spec, external, fmt.Sprint(r.problems))
 	return r
@@ -79,7 +79,7 @@ func newRule(origin string, node *yaml.Node, external bool) *rule {
 func (r *rule) problem(path, format string, args ...any) config.Problem {
 	keys := strings.Split(path, ".")
 	return config.ProblemsIn(r.place.Origin,
-		strictyaml.Mistake{Line: r.place.Line(keys...), Path: keys, Message: fmt.Sprintf(format, args...)})[0]
+		config.Problem{Line: r.place.Line(keys...), Path: keys, Message: fmt.Sprintf(format, args...)})[0]
 }
 
 func (r *rule) fault(path, format string, args ...any) {
@@ -134,8 +134,8 @@ func (r *rule) rename(series string) (string, bool) {
 	return string(r.matches.ExpandString(nil, r.as, series, match)), true
 }
 
-// spelledOut returns the series names that seriesQuery lists, or none if it has a pattern for them.
-func (r *rule) spelledOut() []string {
+// listedSeries returns the series names that seriesQuery lists, or none if it has a pattern for them.
+func (r *rule) listedSeries() []string {
 	for _, m := range r.selector {
 		switch {
 		case m.Name != nameLabel:
@@ -160,16 +160,10 @@ func (r *rule) parseQueries() {
 	if strings.TrimSpace(r.spec.MetricsQuery) == "" {
 		r.fault("metricsQuery", "is required, such as sum by (<<.GroupBy>>) (<<.Series>>{<<.LabelMatchers>>})")
 	}
-	var proof string
-	if zeroIf := r.spec.ZeroIf; zeroIf != nil {
-		if proof = zeroIf.Text; zeroIf.Metric != nil {
-			r.fault("zeroIf", "must be a PromQL query or always; put a query that starts with { in quotes")
-		}
-	}
 	r.value = r.parseTemplate("metricsQuery", r.spec.MetricsQuery)
 	r.validIf = r.parseTemplate("validIf", r.spec.ValidIf)
-	r.zeroIf = r.parseTemplate("zeroIf", proof)
-	for _, match := range valueByName.FindAllStringSubmatch(r.spec.MetricsQuery+"\n"+r.spec.ValidIf+"\n"+proof, -1) {
+	r.zeroIf = r.parseTemplate("zeroIf", r.spec.ZeroIf)
+	for _, match := range valueByName.FindAllStringSubmatch(r.spec.MetricsQuery+"\n"+r.spec.ValidIf+"\n"+r.spec.ZeroIf, -1) {
 		r.reads = append(r.reads, match[1]+match[2])
 	}
 	slices.Sort(r.reads)

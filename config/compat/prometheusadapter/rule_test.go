@@ -114,7 +114,7 @@ func TestResolveResource(t *testing.T) {
 func TestAVanishedNameIsKeptForADay(t *testing.T) {
 	var l *listing
 	start := time.Now()
-	l = l.with([]sighting{{series: "a"}}, start)
+	l = l.with([]foundSeries{{series: "a"}}, start)
 	for elapsed, want := range map[time.Duration]presence{time.Minute: vanished, remembered + time.Minute: never} {
 		if got := l.with(nil, start.Add(elapsed)).presence("a", ""); got != want {
 			t.Errorf("after %s: got %d, want %d", elapsed, got, want)
@@ -133,7 +133,7 @@ func FuzzRules(f *testing.F) {
 		request := backends.Request{Namespace: "shop", Selector: []backends.Requirement{equals("q", word)}}
 		if s, err := loadOffline(text); err == nil {
 			for _, r := range s.rules {
-				s.record(r.search, []sighting{{series: "a"}, {"a", "pod"}, {"a", "namespace"}}, nil)
+				s.record(r.search, []foundSeries{{series: "a"}, {"a", "pod"}, {"a", "namespace"}}, nil)
 			}
 			s.publish()
 			for _, d := range s.store.Catalog().Definitions() {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/file"
-	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // The format's top-level keys.
@@ -46,6 +45,7 @@ type ruleSpec struct {
 	Backend       string   `yaml:"backend"`
 	Namespaces    []string `yaml:"namespaces"`
 	ValidIf       string   `yaml:"validIf"`
+	ZeroIf        string   `yaml:"zeroIf"`
 	config.Policy `yaml:",inline"`
 }
 
@@ -59,7 +59,7 @@ func read(sections []file.Section) (rules []*rule, problems []config.Problem) {
 	for _, section := range sections {
 		complain := func(message string) {
 			problems = append(problems, config.ProblemsIn(section.Origin,
-				strictyaml.Mistake{Line: section.Line, Path: []string{section.Key}, Message: message})...)
+				config.Problem{Line: section.Line, Path: []string{section.Key}, Message: message})...)
 		}
 		switch list := section.Node; {
 		case list.Tag == "!!null" || list.Kind != yaml.ScalarNode && len(list.Content) == 0:

@@ -112,7 +112,7 @@ func (s *Source) receive(sections []file.Section) {
 func (s *Source) publish() bool {
 	metrics, problems := expand(s.rules, s.listings, s.kinds)
 	problems = slices.Concat(s.written, problems, s.failureProblems())
-	if slices.Equal(metrics, s.metrics) && slices.Equal(problems, s.problems) {
+	if slices.Equal(metrics, s.metrics) && slices.EqualFunc(problems, s.problems, config.Problem.Equal) {
 		return false
 	}
 	s.metrics, s.problems = metrics, problems
@@ -163,6 +163,6 @@ func (s *Source) Offline() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.rules) > 0 && !slices.ContainsFunc(s.store.Catalog().Backends(), isPrometheus) {
-		s.store.Set(flagsSource, "", config.Content{Backends: []config.BackendDeclaration{standIn()}})
+		s.store.Set(flagsSource, "", config.Content{Backends: []config.BackendDeclaration{offlineBackend()}})
 	}
 }

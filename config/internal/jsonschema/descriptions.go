@@ -35,7 +35,7 @@ var descriptions = map[string]string{
 	"config.Policy.minCoverage": "The share of the load, from 0 to 1, that must be there for a value to lower a workload. 0.9 by default; 0 accepts any.",
 	"config.Policy.onEmpty":     "What an empty result gives. zero needs zeroIf.",
 	"config.Policy.onNaN":       "What NaN gives. zero needs zeroIf.",
-	"config.Policy.zeroIf":      "The proof that empty means idle: a PromQL query, another CloudWatch metric, lastWasZero (CloudWatch) or always.",
+	"config.MetricSpec.zeroIf":  "The proof that empty means idle: a PromQL query, another CloudWatch metric, lastWasZero (CloudWatch) or always.",
 	"config.Policy.cacheFor":    "How long a reading is reused. Prometheus: 5s. CloudWatch: one period, at most 60s. 0s turns the cache off.",
 	"config.Policy.fallback":    "Lifts the workload to a number of replicas while the metric keeps failing.",
 

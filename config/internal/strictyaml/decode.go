@@ -19,8 +19,8 @@ import (
 	"github.com/plumbline/plumbline/backends/message"
 )
 
-// maxMistakes ends the report on a value that is plainly something else.
-const maxMistakes = 25
+// maxProblems ends the report on a value that is plainly something else.
+const maxProblems = 25
 
 // Decode fills what target points to, as far as it can, and returns every mistake in order of line.
 //
@@ -29,10 +29,18 @@ const maxMistakes = 25
 //
 // The value of a misspelled key goes to the field that was probably meant, so that one slip is one
 // mistake. Such a result is for reporting, not for use.
-func Decode(node *yaml.Node, target any) []Mistake { return new(decoder).run(node, target) }
+func Decode(node *yaml.Node, target any) []backends.Problem { return new(decoder).run(node, target) }
+
+// DecodePartly is Decode for a caller that goes on to validate the rest. It also returns the path of
+// each value that was left unread, or only guessed at.
+func DecodePartly(node *yaml.Node, target any) (problems []backends.Problem, unread [][]string) {
+	d := new(decoder)
+	problems = d.run(node, target)
+	return problems, d.unread
+}
 
 // DecodeKnown is Decode for another program's format: it passes over unknown keys.
-func DecodeKnown(node *yaml.Node, target any) []Mistake {
+func DecodeKnown(node *yaml.Node, target any) []backends.Problem {
 	return (&decoder{lenient: true}).run(node, target)
 }
 
@@ -45,23 +53,25 @@ type selfDecoder interface {
 type decoder struct {
 	lenient  bool
 	path     []string
-	mistakes []Mistake
+	problems []backends.Problem
+	unread   [][]string
 }
 
-func (d *decoder) run(node *yaml.Node, target any) []Mistake {
+func (d *decoder) run(node *yaml.Node, target any) []backends.Problem {
 	d.value(node, reflect.ValueOf(target).Elem())
-	slices.SortStableFunc(d.mistakes, func(a, b Mistake) int { return cmp.Compare(a.Line, b.Line) })
-	return d.mistakes
+	slices.SortStableFunc(d.problems, func(a, b backends.Problem) int { return cmp.Compare(a.Line, b.Line) })
+	return d.problems
 }
 
 func (d *decoder) failf(line int, format string, args ...any) {
-	d.add(Mistake{Line: line, Message: fmt.Sprintf(format, args...)})
+	d.add(backends.Problem{Line: line, Message: fmt.Sprintf(format, args...)})
 }
 
-func (d *decoder) add(mistake Mistake) {
-	if len(d.mistakes) < maxMistakes {
-		mistake.Path = slices.Concat(d.path, mistake.Path)
-		d.mistakes = append(d.mistakes, mistake)
+// add records a problem. For an unknown key, meant is the key that it stands for.
+func (d *decoder) add(problem backends.Problem, meant ...string) {
+	if len(d.problems) < maxProblems {
+		problem.Path = slices.Concat(d.path, problem.Path)
+		d.problems, d.unread = append(d.problems, problem), append(d.unread, slices.Concat(problem.Path, meant))
 	}
 }
 
@@ -90,9 +100,9 @@ func (d *decoder) pairs(node *yaml.Node) []Pair {
 	if !d.expect(node, yaml.MappingNode) {
 		return nil
 	}
-	pairs, mistakes := Pairs(node)
-	for _, mistake := range mistakes {
-		d.add(mistake)
+	pairs, problems := Pairs(node)
+	for _, problem := range problems {
+		d.add(problem)
 	}
 	return pairs
 }
@@ -141,12 +151,12 @@ func (d *decoder) report(node *yaml.Node, err error) {
 }
 
 func (d *decoder) delegate(node *yaml.Node, target selfDecoder) {
-	before := len(d.mistakes)
+	before := len(d.problems)
 	err := target.UnmarshalYAML(func(content any) error {
 		d.value(node, reflect.ValueOf(content).Elem())
 		return nil
 	})
-	if len(d.mistakes) == before {
+	if len(d.problems) == before {
 		d.report(node, err)
 	}
 }
@@ -198,7 +208,7 @@ func (d *decoder) structure(node *yaml.Node, v reflect.Value) {
 		switch {
 		case i >= 0 && (!isNull(pair.Value) || fields[i].Tag.Get("blank") == "refused"):
 			d.under(pair.Key, func() { d.value(pair.Value, v.FieldByIndex(fields[i].Index)) })
-		case i >= 0 || d.lenient || len(d.mistakes) == maxMistakes:
+		case i >= 0 || d.lenient || len(d.problems) == maxProblems:
 		case node.Style&yaml.FlowStyle != 0 && isNull(pair.Value) && !strings.Contains(pair.Key, ":"):
 			// The key is the tail of the value before it, which may be a secret.
 			d.failf(pair.Line, "within { }, a comma ends a value; put text that has one in quotes")
@@ -222,7 +232,7 @@ func (d *decoder) labels(node *yaml.Node) backends.Labels {
 	seen := map[string]bool{}
 	for i, item := range node.Content {
 		var label backends.Label
-		before := len(d.mistakes)
+		before := len(d.problems)
 		d.under(strconv.Itoa(i), func() {
 			if Find(item, "Name") != nil {
 				var aws struct {
@@ -235,7 +245,7 @@ func (d *decoder) labels(node *yaml.Node) backends.Labels {
 				d.value(item, reflect.ValueOf(&label).Elem())
 			}
 			switch {
-			case len(d.mistakes) > before:
+			case len(d.problems) > before:
 			case label.Name == "" || label.Value == "":
 				d.failf(item.Line, "needs both a name and a value")
 			case seen[label.Name]:

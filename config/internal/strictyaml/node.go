@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/plumbline/plumbline/backends"
 )
 
 // Pair is one entry of a mapping.
@@ -19,7 +21,7 @@ type Pair struct {
 
 // Pairs returns the entries of a mapping, each key once, with merge keys applied. It returns
 // nothing for any other node.
-func Pairs(node *yaml.Node) ([]Pair, []Mistake) {
+func Pairs(node *yaml.Node) ([]Pair, []backends.Problem) {
 	node = resolve(node)
 	if node.Kind != yaml.MappingNode {
 		return nil, nil
@@ -28,20 +30,20 @@ func Pairs(node *yaml.Node) ([]Pair, []Mistake) {
 		pairs    = make([]Pair, 0, len(node.Content)/2)
 		lines    = map[string]int{}
 		merged   []*yaml.Node
-		mistakes []Mistake
+		problems []backends.Problem
 	)
 	for entry := range slices.Chunk(node.Content, 2) {
 		line, key, value := entry[0].Line, resolve(entry[0]), resolve(entry[1])
 		first, repeated := lines[key.Value]
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			mistakes = append(mistakes, Mistake{Line: line, Message: "a key must be plain text; put a value that starts with { in quotes"})
+			problems = append(problems, backends.Problem{Line: line, Message: "a key must be plain text; put a value that starts with { in quotes"})
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
 			merged = append(merged, value.Content...)
 		case key.Tag == "!!merge":
 			merged = append(merged, value)
 		case repeated:
-			mistakes = append(mistakes, Mistake{Line: line, Path: []string{key.Value},
+			problems = append(problems, backends.Problem{Line: line, Path: []string{key.Value},
 				Message: fmt.Sprintf("duplicate key, first given on line %d; keep one", first)})
 		default:
 			lines[key.Value] = line
@@ -50,10 +52,10 @@ func Pairs(node *yaml.Node) ([]Pair, []Mistake) {
 	}
 	for _, source := range merged {
 		if resolve(source).Kind != yaml.MappingNode {
-			mistakes = append(mistakes, Mistake{Line: source.Line, Message: "<< merges only mappings"})
+			problems = append(problems, backends.Problem{Line: source.Line, Message: "<< merges only mappings"})
 		}
 		inherited, more := Pairs(source)
-		mistakes = append(mistakes, more...)
+		problems = append(problems, more...)
 		for _, pair := range inherited {
 			if _, overridden := lines[pair.Key]; !overridden {
 				lines[pair.Key] = pair.Line
@@ -61,7 +63,7 @@ func Pairs(node *yaml.Node) ([]Pair, []Mistake) {
 			}
 		}
 	}
-	return pairs, mistakes
+	return pairs, problems
 }
 
 // Find returns the node at a path of keys, or nil.

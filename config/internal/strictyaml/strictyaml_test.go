@@ -33,17 +33,17 @@ var roomy = Limits{Bytes: 1 << 20, Nodes: 10_000}
 
 func parse(t *testing.T, text string) *yaml.Node {
 	t.Helper()
-	roots, mistake := Parse([]byte(text), roomy)
-	if mistake != nil || len(roots) != 1 {
-		t.Fatalf("%d documents in %q: %v", len(roots), text, mistake)
+	roots, problem := Parse([]byte(text), roomy)
+	if problem != nil || len(roots) != 1 {
+		t.Fatalf("%d documents in %q: %v", len(roots), text, problem)
 	}
 	return roots[0]
 }
 
 func decode(t *testing.T, text string) (got sample) {
 	t.Helper()
-	if mistakes := Decode(parse(t, text), &got); mistakes != nil {
-		t.Fatalf("%q: %v", text, mistakes)
+	if problems := Decode(parse(t, text), &got); problems != nil {
+		t.Fatalf("%q: %v", text, problems)
 	}
 	return got
 }
@@ -105,9 +105,9 @@ func TestPrometheusSettingsKeepDefaultsAndSecrets(t *testing.T) {
 
 func TestDecodeKnownPassesOverUnknownKeysOnly(t *testing.T) {
 	var got sample
-	mistakes := DecodeKnown(parse(t, "txet: a\ncount: many\nflag: true"), &got)
-	if len(mistakes) != 1 || mistakes[0].Line != 2 || !cmp.Equal(got, sample{Flag: true}) {
-		t.Errorf("got %+v and %v", got, mistakes)
+	problems := DecodeKnown(parse(t, "txet: a\ncount: many\nflag: true"), &got)
+	if len(problems) != 1 || problems[0].Line != 2 || !cmp.Equal(got, sample{Flag: true}) {
+		t.Errorf("got %+v and %v", got, problems)
 	}
 }
 
@@ -129,21 +129,23 @@ func TestParseLimits(t *testing.T) {
 	tests := []struct{ name, text, want string }{
 		{"as large as allowed", strings.Repeat("x", roomy.Bytes), ""},
 		{"larger", strings.Repeat("x", roomy.Bytes+1), "larger than the limit of 1 MiB"},
-		{"as deep as allowed", nested(MaxDepth), ""},
-		{"deeper", nested(MaxDepth + 1), "nested deeper"},
+		{"as deep as allowed", nested(maxDepth), ""},
+		{"deeper", nested(maxDepth + 1), "nested deeper"},
 		{"many values", "[" + strings.Repeat("x,", 4000) + "]", ""},
 		{"too many are refused unparsed", "[" + strings.Repeat("x,", 10_000), "more than the limit of 10000 keys and values"},
 		{"aliases that multiply", laughs, "with its aliases expanded, it holds more"},
 		{"aliases of a long text", "[&a " + strings.Repeat("x", 500_000) + strings.Repeat(", *a", 9) + "]", "with its aliases expanded, it is larger"},
 		{"an alias within itself", "&a [*a]", "an alias contains itself"},
 		{"a mapping merged into itself", "&a {<<: *a}", "an alias contains itself"},
-		{"Latin-1", "a: b\nc: gr\xfcn", "not UTF-8"},
+		{"Latin-1", "a: b\nc: gr\xfcn", "not text in UTF-8"},
+		{"UTF-16 without a byte order mark", "a\x00:\x00 \x00b\x00", "or in UTF-16 with a byte order mark; save the file as UTF-8"},
+		{"the same, big-endian", "\x00a\x00:\x00 \x00b", "or in UTF-16 with a byte order mark; save the file as UTF-8"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			_, mistake := Parse([]byte(test.text), roomy)
-			if (mistake == nil) != (test.want == "") || mistake != nil && !strings.Contains(mistake.Message, test.want) {
-				t.Errorf("got %v, want %q", mistake, test.want)
+			_, problem := Parse([]byte(test.text), roomy)
+			if (problem == nil) != (test.want == "") || problem != nil && !strings.Contains(problem.Message, test.want) {
+				t.Errorf("got %v, want %q", problem, test.want)
 			}
 		})
 	}

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
 )
 
@@ -27,8 +28,8 @@ var slips = []struct {
 	{regexp.MustCompile("^\\s*```"), "this line is a Markdown code fence", "remove it"},
 }
 
-// syntaxMistake gives the library's error the right line, and a fix.
-func syntaxMistake(err error, data []byte) *Mistake {
+// syntaxProblem gives the library's error the right line, and a fix.
+func syntaxProblem(err error, data []byte) *backends.Problem {
 	parts := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	cause, fix := parts[2], "check the indentation, the quotes and the brackets"
@@ -59,8 +60,8 @@ func syntaxMistake(err error, data []byte) *Mistake {
 	return notYAML(max(line, 1), message.Clip(cause, 200), fix)
 }
 
-func notYAML(line int, cause, fix string) *Mistake {
-	return &Mistake{Line: line, Message: "not valid YAML: " + cause + "; " + fix}
+func notYAML(line int, cause, fix string) *backends.Problem {
+	return &backends.Problem{Line: line, Message: "not valid YAML: " + cause + "; " + fix}
 }
 
 // firstLineWith finds the fewest lines of data that fail in the same way as all of them.

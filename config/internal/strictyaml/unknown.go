@@ -7,11 +7,18 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
 )
 
 // Unknown is the mistake of an entry whose key is none of known.
-func Unknown(pair Pair, known []string) Mistake {
+func Unknown(pair Pair, known []string) backends.Problem {
+	problem, _ := guessKey(pair, known)
+	return problem
+}
+
+// guessKey also returns the key that was probably meant, or else the unknown one itself.
+func guessKey(pair Pair, known []string) (backends.Problem, string) {
 	meant, fix := pair.Key, "the keys here are "+strings.Join(known, ", ")
 	if key, _, joined := strings.Cut(pair.Key, ":"); joined {
 		meant, fix = key, "put a space after the colon"
@@ -21,7 +28,7 @@ func Unknown(pair Pair, known []string) Mistake {
 		meant = near[max(swapped, 0)]
 		fix = fmt.Sprintf("did you mean %q?", meant)
 	}
-	return Mistake{Line: pair.Line, Message: "unknown key " + quoteKey(pair.Key) + "; " + fix, meant: []string{meant}}
+	return backends.Problem{Line: pair.Line, Message: "unknown key " + quoteKey(pair.Key) + "; " + fix}, meant
 }
 
 func letters(word string) []byte { return slices.Sorted(slices.Values([]byte(word))) }
@@ -37,16 +44,15 @@ func (d *decoder) unknown(pair Pair, given []Pair, v reflect.Value) {
 		keys[i] = field.Key
 		// A key that is valid one level down is more likely badly indented than misspelled.
 		if isGiven(field.Key) && hasKey(field.Type, pair.Key) {
-			d.add(Mistake{Line: pair.Line, meant: []string{field.Key},
-				Message: fmt.Sprintf("unknown key %q; indent it under %q", pair.Key, field.Key)})
+			d.add(backends.Problem{Line: pair.Line, Message: fmt.Sprintf("unknown key %q; indent it under %q", pair.Key, field.Key)}, field.Key)
 			return
 		}
 	}
-	mistake := Unknown(pair, keys)
-	if i := slices.Index(keys, mistake.meant[0]); i >= 0 && !isGiven(keys[i]) {
+	problem, meant := guessKey(pair, keys)
+	if i := slices.Index(keys, meant); i >= 0 && !isGiven(keys[i]) {
 		new(decoder).value(pair.Value, v.FieldByIndex(fields[i].Index))
 	}
-	d.add(mistake)
+	d.add(problem, meant)
 }
 
 func hasKey(t reflect.Type, key string) bool {

@@ -11,46 +11,46 @@ import (
 	"github.com/plumbline/plumbline/config"
 )
 
-// standIn is a backend for metrics that are validated, but never evaluated.
-func standIn() config.BackendDeclaration {
+// offlineBackend is a backend for metrics that are validated, but never evaluated.
+func offlineBackend() config.BackendDeclaration {
 	return config.BackendDeclaration{
 		Spec: config.BackendSpec{Name: BackendName, Prometheus: &prometheus.Settings{URL: "http://prometheus.invalid"}},
 		Rank: config.Imported,
 	}
 }
 
-// validate returns the problems that a declaration would have in a catalog with its backend.
-func validate(d config.Declaration) []config.Problem {
+// problemsInCatalog returns the problems that a declaration would have in a catalog with its backend.
+func problemsInCatalog(d config.Declaration) []config.Problem {
 	d.Spec.Backend = ""
 	trial := config.NewStore()
-	trial.Set("", "", config.Content{Backends: []config.BackendDeclaration{standIn()}, Metrics: []config.Declaration{d}})
+	trial.Set("", "", config.Content{Backends: []config.BackendDeclaration{offlineBackend()}, Metrics: []config.Declaration{d}})
 	return trial.Catalog().Problems()
 }
 
-// rehearse defines one made-up metric of the rule, so that the mistakes in its queries and its
+// validate defines one made-up metric of the rule, so that the mistakes in its queries and its
 // policy are found without a server, and are reported once.
-func (r *rule) rehearse() {
-	m := r.specimen()
+func (r *rule) validate() {
+	m := r.exampleMetric()
 	d := config.Declaration{Spec: m.spec(), Rank: config.Imported, Place: r.place, Compiler: &config.Compiler{
 		Kind: backendKind,
 		Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
 			// A selector's value may be meant as a word or as a number.
-			flaws := r.try(m, "x", options)
-			if len(flaws) > 0 && len(r.try(m, "1", options)) == 0 {
-				flaws = nil
+			problems := r.try(m, "x", options)
+			if len(problems) > 0 && len(r.try(m, "1", options)) == 0 {
+				problems = nil
 			}
-			return &lazyTemplate{metric: m, options: options}, flaws
+			return &lazyTemplate{metric: m, options: options}, problems
 		},
 	}}
-	for _, problem := range validate(d) {
+	for _, problem := range problemsInCatalog(d) {
 		problem.Metric = ""
 		r.problems = append(r.problems, problem)
 	}
 }
 
-func (r *rule) specimen() metric {
+func (r *rule) exampleMetric() metric {
 	m := metric{rule: r, name: "metric", series: "series"}
-	if series := r.spelledOut(); len(series) > 0 {
+	if series := r.listedSeries(); len(series) > 0 {
 		m.series = series[0]
 	}
 	labels := r.labelling(builtIn)
@@ -75,7 +75,7 @@ func (r *rule) try(m metric, value string, options backends.Options) []backends.
 	for _, key := range m.selectorKeys() {
 		request.Selector = append(request.Selector, equals(key, value))
 	}
-	if len(request.Selector)+len(m.confinement(request)) == 0 {
+	if len(request.Selector)+len(m.scopeMatchers(request)) == 0 {
 		request.Selector = append(request.Selector, equals("key", value))
 	}
 	v, err := m.variables(request)
@@ -86,17 +86,17 @@ func (r *rule) try(m metric, value string, options backends.Options) []backends.
 	if err != nil {
 		return []backends.Problem{{Path: []string{"metricsQuery"}, Message: err.Error()}}
 	}
-	template, flaws := prometheus.Compile(out.Spec, out.zeroIf, options)
-	for i, flaw := range flaws {
-		if slices.Equal(flaw.Path, []string{"query"}) {
-			flaws[i] = backends.Problem{
+	template, problems := prometheus.Compile(out.Spec, out.zeroIf, options)
+	for i, problem := range problems {
+		if slices.Equal(problem.Path, []string{"query"}) {
+			problems[i] = backends.Problem{
 				Path:    []string{"metricsQuery"},
-				Message: fmt.Sprintf("renders as %s: %s", message.Clip(out.Query, 200), flaw.Message),
+				Message: fmt.Sprintf("renders as %s: %s", message.Clip(out.Query, 200), problem.Message),
 			}
 		}
 	}
-	if len(flaws) > 0 {
-		return flaws
+	if len(problems) > 0 {
+		return problems
 	}
 	r.warnings = template.Traits().Warnings
 	confined := m.namespaceLabel == "" || config.RootScoped(m.resource) || m.reaches(v, m.namespaceLabel) ||
