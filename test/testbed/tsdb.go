@@ -41,8 +41,8 @@ func Span(series string, first, last time.Time, step time.Duration, start, perSe
 	return samples
 }
 
-// TSDB is a running Prometheus or VictoriaMetrics. It scrapes nothing: its
-// data is what Write and its Feeders send.
+// TSDB is a Prometheus or VictoriaMetrics. Unless it is a Scraper, its data is
+// what Write and its Feeders send.
 type TSDB struct {
 	*Process
 	// URL is the base of the query API.
@@ -62,12 +62,20 @@ func (b *Bed) Prometheus(ctx context.Context, flags ...string) (*TSDB, error) {
 	if err != nil {
 		return nil, err
 	}
-	configFile := filepath.Join(dir, "prometheus.yml")
-	if err := os.WriteFile(configFile, []byte(prometheusConfig), 0o600); err != nil {
+	db, err := b.preparePrometheus(dir, address, prometheusConfig, flags...)
+	if err != nil {
 		return nil, err
 	}
-	db := &TSDB{URL: "http://" + address, bed: b}
-	db.Process, err = b.Run(ctx, Command{
+	return db, db.Start(ctx)
+}
+
+func (b *Bed) preparePrometheus(dir, address, config string, flags ...string) (db *TSDB, err error) {
+	configFile := filepath.Join(dir, "prometheus.yml")
+	if err := os.WriteFile(configFile, []byte(config), 0o600); err != nil {
+		return nil, err
+	}
+	db = &TSDB{URL: "http://" + address, bed: b}
+	db.Process, err = b.prepare(Command{
 		Program: "prometheus",
 		Args: append([]string{
 			"--config.file=" + configFile,
