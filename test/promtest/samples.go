@@ -99,3 +99,13 @@ func parseSeries(series string) labels.Labels {
 	}
 	return parsed
 }
+
+// Erase drops every sample, as a restart without persistent storage does.
+func (s *Server) Erase() {
+	s.store.mu.Lock()
+	defer s.store.mu.Unlock()
+	s.store.discard()
+	if err := s.store.open(); err != nil {
+		panic(fmt.Sprintf("promtest: opening new storage: %v", err))
+	}
+}
