@@ -21,8 +21,8 @@ import (
 const (
 	// DefaultWait spans two of the controller's syncs at its default period of 15 s.
 	DefaultWait = 35 * time.Second
-	// looks is how often a suspicion is tested while it is watched.
-	looks = 10
+	// rechecks is how often an HPA with a provisional finding is examined again.
+	rechecks = 10
 )
 
 // Options chooses the HPAs to examine.
@@ -38,36 +38,36 @@ type Options struct {
 
 // Run examines the HPAs. It fails only if it cannot find them: any other trouble is a finding.
 func Run(ctx context.Context, client *hpaclient.Client, options Options) (*Report, error) {
-	r := &Report{APIs: client.APIs, Findings: []Finding{}, namespace: options.Namespace}
+	r := &Report{APIs: client.APIs, Findings: []finding{}, namespace: options.Namespace}
 	if err := client.APIServicesErr; err != nil {
-		r.Findings = append(r.Findings, notChecked("who serves the metrics APIs, or why one is unavailable", err))
+		r.Findings = append(r.Findings, couldNotCheck("who serves the metrics APIs, or why one is unavailable", err))
 	}
-	neighbours, err := client.HPAs(ctx, options.Namespace)
-	patients := neighbours
+	all, err := client.HPAs(ctx, options.Namespace)
+	chosen := all
 	if options.Name != "" {
 		if err != nil {
-			r.Findings = append(r.Findings, notChecked("whether another HPA has the same target", err))
+			r.Findings = append(r.Findings, couldNotCheck("whether another HPA has the same target", err))
 		}
-		patients, err = named(ctx, client, options, neighbours)
+		chosen, err = named(ctx, client, options, all)
 	}
 	if err != nil {
 		return nil, err
 	}
 
 	owners := map[targetKey][]string{}
-	for i := range neighbours {
-		key := keyOf(&neighbours[i])
-		owners[key] = append(owners[key], neighbours[i].Name)
+	for i := range all {
+		key := keyOf(&all[i])
+		owners[key] = append(owners[key], all[i].Name)
 	}
-	examine := func(hpa *autoscaler.HPA) Diagnosis {
+	examine := func(hpa *autoscaler.HPA) diagnosis {
 		facts := gather(ctx, client, hpa)
-		facts.rivals = slices.DeleteFunc(slices.Clone(owners[keyOf(hpa)]), func(name string) bool { return name == hpa.Name })
+		facts.sameTarget = slices.DeleteFunc(slices.Clone(owners[keyOf(hpa)]), func(name string) bool { return name == hpa.Name })
 		return diagnose(facts)
 	}
-	r.HPAs = make([]Diagnosis, len(patients))
-	hpaclient.Each(len(patients), func(i int) { r.HPAs[i] = examine(&patients[i]) })
+	r.HPAs = make([]diagnosis, len(chosen))
+	hpaclient.Each(len(chosen), func(i int) { r.HPAs[i] = examine(&chosen[i]) })
 
-	watch(ctx, r.HPAs, options, func(d Diagnosis) (Diagnosis, error) {
+	watch(ctx, r.HPAs, options, func(d diagnosis) (diagnosis, error) {
 		hpa, err := client.HPA(ctx, d.Namespace, d.Name)
 		if err != nil {
 			return d, err
@@ -77,7 +77,7 @@ func Run(ctx context.Context, client *hpaclient.Client, options Options) (*Repor
 	return r, ctx.Err()
 }
 
-func named(ctx context.Context, client *hpaclient.Client, options Options, neighbours []autoscaler.HPA) ([]autoscaler.HPA, error) {
+func named(ctx context.Context, client *hpaclient.Client, options Options, all []autoscaler.HPA) ([]autoscaler.HPA, error) {
 	hpa, err := client.HPA(ctx, options.Namespace, options.Name)
 	if err == nil {
 		return []autoscaler.HPA{*hpa}, nil
@@ -86,8 +86,8 @@ func named(ctx context.Context, client *hpaclient.Client, options Options, neigh
 		return nil, fmt.Errorf("reading the HPA: %w", err)
 	}
 	var names []string
-	for _, neighbour := range neighbours {
-		names = append(names, neighbour.Name)
+	for _, other := range all {
+		names = append(names, other.Name)
 	}
 	hint := "name its namespace with -n, or see all HPAs with -A"
 	if near := message.Nearest(options.Name, names, 1); len(near) > 0 {
@@ -105,52 +105,52 @@ func keyOf(hpa *autoscaler.HPA) targetKey {
 }
 
 // watch tells a stuck status from one that is merely a sync behind a moving metric. It examines
-// the HPAs under suspicion again and again, and keeps a suspicion only if it is there every time.
-// It returns as soon as none is left.
-func watch(ctx context.Context, diagnoses []Diagnosis, options Options, again func(Diagnosis) (Diagnosis, error)) {
+// the HPAs with provisional findings again and again, and keeps such a finding only if it is there
+// every time. It returns as soon as none is left.
+func watch(ctx context.Context, diagnoses []diagnosis, options Options, again func(diagnosis) (diagnosis, error)) {
 	if options.Wait <= 0 {
 		for i := range diagnoses {
-			diagnoses[i].keepSuspicions(nil)
+			diagnoses[i].keepRepeated(nil)
 		}
 		return
 	}
-	for look := range looks {
-		var suspects []*Diagnosis
+	for recheck := range rechecks {
+		var pending []*diagnosis
 		for i := range diagnoses {
-			if slices.ContainsFunc(diagnoses[i].Findings, func(f Finding) bool { return f.suspicion != "" }) {
-				suspects = append(suspects, &diagnoses[i])
+			if slices.ContainsFunc(diagnoses[i].Findings, func(f finding) bool { return f.evidence != "" }) {
+				pending = append(pending, &diagnoses[i])
 			}
 		}
-		if len(suspects) == 0 {
+		if len(pending) == 0 {
 			return
 		}
-		if look == 0 && options.Waiting != nil {
-			options.Waiting(len(suspects))
+		if recheck == 0 && options.Waiting != nil {
+			options.Waiting(len(pending))
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(options.Wait / looks):
+		case <-time.After(options.Wait / rechecks):
 		}
-		hpaclient.Each(len(suspects), func(i int) {
-			before := *suspects[i]
+		hpaclient.Each(len(pending), func(i int) {
+			before := *pending[i]
 			now, err := again(before)
 			if err != nil {
-				suspects[i].keepSuspicions(nil)
-				suspects[i].Findings = append(suspects[i].Findings, notChecked("whether the HPA's status catches up", err))
+				pending[i].keepRepeated(nil)
+				pending[i].Findings = append(pending[i].Findings, couldNotCheck("whether the HPA's status catches up", err))
 				return
 			}
-			now.keepSuspicions(before.Findings)
-			*suspects[i] = now
+			now.keepRepeated(before.Findings)
+			*pending[i] = now
 		})
 	}
 }
 
-// keepSuspicions drops the suspicions that are not among the earlier findings.
-func (d *Diagnosis) keepSuspicions(earlier []Finding) {
-	d.Findings = slices.DeleteFunc(d.Findings, func(f Finding) bool {
-		return f.suspicion != "" && !slices.ContainsFunc(earlier, func(e Finding) bool {
-			return e.Code == f.Code && e.Metric == f.Metric && e.suspicion == f.suspicion
+// keepRepeated drops the provisional findings that are not among the earlier findings.
+func (d *diagnosis) keepRepeated(earlier []finding) {
+	d.Findings = slices.DeleteFunc(d.Findings, func(f finding) bool {
+		return f.evidence != "" && !slices.ContainsFunc(earlier, func(e finding) bool {
+			return e.Code == f.Code && e.Metric == f.Metric && e.evidence == f.evidence
 		})
 	})
 }

@@ -69,7 +69,7 @@ func cpu(shown int32, pods map[string]float64) metric {
 	return m
 }
 
-func codes(findings []Finding) (all []Code) {
+func codes(findings []finding) (all []code) {
 	for _, f := range findings {
 		all = append(all, f.Code)
 	}
@@ -91,14 +91,14 @@ func TestDiagnose(t *testing.T) {
 		name    string
 		metrics []metric
 		change  func(*facts)
-		want    []Code
+		want    []code
 	}{
 		{"a displayed value within a tenth of the live one matches", []metric{total(40, "10900m")}, nil, nil},
-		{"one further off is suspect", []metric{total(40, "12")}, nil, []Code{DisplayedValueStale}},
+		{"one further off is suspect", []metric{total(40, "12")}, nil, []code{displayedValueStale}},
 		{"a tiny value that the controller rounded up matches", []metric{total(0.001, "1m")}, nil, nil},
 		{"a displayed average is per existing pod, during a rollout too", []metric{total(40, "8")}, func(f *facts) { f.target.Existing = 5 }, nil},
 		{"CPU that leaves out a starting pod matches", []metric{cpu(20, map[string]float64{"a": 0.2, "b": 0.2, "c": 0.2, "d": 1.4})}, nil, nil},
-		{"CPU that no pod comes near is suspect", []metric{cpu(90, even)}, nil, []Code{DisplayedValueStale}},
+		{"CPU that no pod comes near is suspect", []metric{cpu(90, even)}, nil, []code{displayedValueStale}},
 
 		{"a pod that became ready a minute ago needs no value yet", []metric{cpu(50, three)},
 			func(f *facts) { f.pods[3].Status.Conditions[0].LastTransitionTime.Time = f.now.Add(-time.Minute) }, nil},
@@ -106,33 +106,33 @@ func TestDiagnose(t *testing.T) {
 		{"a finished pod without requests fails the metric", []metric{cpu(50, three)}, func(f *facts) {
 			f.pods[3].Status.Phase, f.pods[3].Spec.Containers[0].Resources.Requests = corev1.PodSucceeded, nil
 			f.metrics[0].Displayed.AverageUtilization = nil
-		}, []Code{MissingRequests}},
+		}, []code{missingRequests}},
 		{"pod-level memory leaves CPU to the containers that request it", []metric{cpu(50, even)}, func(f *facts) {
 			f.pods[0].Spec.Resources = &corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceMemory: *quantity("1Gi")}}
 			f.pods[0].Spec.Containers = append(f.pods[0].Spec.Containers, corev1.Container{Name: "logs"})
 		}, nil},
 
 		{"a failure blocks no scale-down at the minimum", []metric{total(1, ""), broken},
-			func(f *facts) { f.hpa.Spec.MinReplicas = new(int32(4)) }, []Code{MetricFailing}},
-		{"nor within the tolerance", []metric{total(36, ""), broken}, nil, []Code{MetricFailing}},
+			func(f *facts) { f.hpa.Spec.MinReplicas = new(int32(4)) }, []code{metricFailing}},
+		{"nor within the tolerance", []metric{total(36, ""), broken}, nil, []code{metricFailing}},
 		{"nor within the HPA's own tolerance", []metric{total(30, ""), broken}, func(f *facts) {
 			f.hpa.Spec.Behavior = &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleDown: &autoscalingv2.HPAScalingRules{Tolerance: quantity("0.3")}}
-		}, []Code{MetricFailing}},
-		{"nor if a metric that was not checked may hold the size", []metric{total(1, ""), broken, failed(denied)}, nil, []Code{MetricFailing, NotChecked}},
-		{"a metric that the user may not read is not a failure", []metric{total(1, ""), failed(denied)}, nil, []Code{NotChecked}},
+		}, []code{metricFailing}},
+		{"nor if a metric that was not checked may hold the size", []metric{total(1, ""), broken, failed(denied)}, nil, []code{metricFailing, notChecked}},
+		{"a metric that the user may not read is not a failure", []metric{total(1, ""), failed(denied)}, nil, []code{notChecked}},
 
 		{"a workload at its maximum whose load has just fallen is not pinned", []metric{total(10, "")}, atMaximum, nil},
-		{"without a live answer, the controller's word for it counts", []metric{failed(denied)}, atMaximum, []Code{PinnedAtMaximum, NotChecked}},
+		{"without a live answer, the controller's word for it counts", []metric{failed(denied)}, atMaximum, []code{pinnedAtMaximum, notChecked}},
 		{"one on its way up is not pinned yet", []metric{total(5000, "")}, nil, nil},
-		{"a huge value does not overflow", []metric{total(9e15, "")}, atMaximum, []Code{PinnedAtMaximum}},
+		{"a huge value does not overflow", []metric{total(9e15, "")}, atMaximum, []code{pinnedAtMaximum}},
 		{"equal bounds are a choice, not a pin", []metric{total(5000, "")},
-			func(f *facts) { f.hpa.Spec.MinReplicas, f.hpa.Spec.MaxReplicas = new(int32(4)), 4 }, []Code{HeldBySpec}},
+			func(f *facts) { f.hpa.Spec.MinReplicas, f.hpa.Spec.MaxReplicas = new(int32(4)), 4 }, []code{heldBySpec}},
 
 		{"zero replicas are healthy if minReplicas is 0", []metric{total(0, "0")},
 			func(f *facts) {
 				f.hpa.Spec.MinReplicas, f.target.Replicas, f.target.Existing, f.pods = new(int32(0)), 0, 0, nil
 			}, nil},
-		{"a custom resource without a selector cannot be scaled", []metric{total(40, "")}, func(f *facts) { f.target.Selector = "" }, []Code{TargetNotScalable}},
+		{"a custom resource without a selector cannot be scaled", []metric{total(40, "")}, func(f *facts) { f.target.Selector = "" }, []code{targetNotScalable}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			f := workload(tt.metrics...)
@@ -151,20 +151,20 @@ func TestWatch(t *testing.T) {
 		name string
 		// looks are the metric at each look; the last one lasts.
 		looks []metric
-		want  []Code
+		want  []code
 		took  time.Duration
 	}{
 		{"a display that matches costs no time", []metric{total(40, "10")}, nil, 0},
-		{"one that stays behind is stale", []metric{total(80, "10"), total(90, "10")}, []Code{DisplayedValueStale}, DefaultWait},
+		{"one that stays behind is stale", []metric{total(80, "10"), total(90, "10")}, []code{displayedValueStale}, DefaultWait},
 		{"one that catches up is not", []metric{total(80, "10"), total(80, "10"), total(80, "20")}, nil, 7 * time.Second},
 		{"nor is one that follows a moving metric", []metric{total(80, "10"), total(160, "20")}, nil, 3500 * time.Millisecond},
 		{"nor one that the metric swings across", []metric{total(80, "10"), total(8, "10"), total(80, "10")}, nil, 3500 * time.Millisecond},
-		{"an HPA that disappears is not judged", []metric{total(80, "10"), failed(denied)}, []Code{NotChecked}, 3500 * time.Millisecond},
+		{"an HPA that disappears is not judged", []metric{total(80, "10"), failed(denied)}, []code{notChecked}, 3500 * time.Millisecond},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				diagnoses, look, began := []Diagnosis{diagnose(workload(tt.looks[0]))}, 0, time.Now()
-				watch(t.Context(), diagnoses, Options{Wait: DefaultWait}, func(Diagnosis) (Diagnosis, error) {
+				diagnoses, look, began := []diagnosis{diagnose(workload(tt.looks[0]))}, 0, time.Now()
+				watch(t.Context(), diagnoses, Options{Wait: DefaultWait}, func(diagnosis) (diagnosis, error) {
 					look = min(look+1, len(tt.looks)-1)
 					return diagnose(workload(tt.looks[look])), tt.looks[look].err
 				})
@@ -196,8 +196,8 @@ func TestIsAmount(t *testing.T) {
 func TestTheJSONIsStable(t *testing.T) {
 	r := &Report{
 		APIs:     []hpaclient.API{{Group: hpaclient.ExternalGroup, Version: "v1beta1", State: hpaclient.Available, Service: "ns/adapter"}},
-		Findings: []Finding{},
-		HPAs:     []Diagnosis{diagnose(workload(total(40, "10"), failed(denied)))},
+		Findings: []finding{},
+		HPAs:     []diagnosis{diagnose(workload(total(40, "10"), failed(denied)))},
 	}
 	var got strings.Builder
 	if err := report.JSON.Write(&got, r); err != nil {
@@ -212,7 +212,7 @@ func TestTheJSONIsStable(t *testing.T) {
 func TestEveryCodeIsDocumented(t *testing.T) {
 	source, sourceErr := os.ReadFile("finding.go")
 	page, pageErr := os.ReadFile("../../../docs/troubleshooting.md")
-	declared := regexp.MustCompile(`Code = "(\w+)"`).FindAllSubmatch(source, -1)
+	declared := regexp.MustCompile(`code = "(\w+)"`).FindAllSubmatch(source, -1)
 	if err := errors.Join(sourceErr, pageErr); err != nil || len(declared) == 0 {
 		t.Fatalf("found %d codes: %v", len(declared), err)
 	}

@@ -15,8 +15,8 @@ import (
 type facts struct {
 	hpa *autoscaler.HPA
 	now time.Time
-	// rivals are the other HPAs with the same target.
-	rivals []string
+	// sameTarget are the other HPAs with the same target.
+	sameTarget []string
 
 	target    hpaclient.Target
 	targetErr error

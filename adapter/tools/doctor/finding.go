@@ -9,77 +9,77 @@ import (
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
-// Code names a kind of finding. The names are public, and docs/troubleshooting.md explains each.
-type Code string
+// code names a kind of finding. The names are public, and docs/troubleshooting.md explains each.
+type code string
 
 // The codes.
 const (
-	APIMissing     Code = "APIMissing"
-	APIUnavailable Code = "APIUnavailable"
+	apiMissing     code = "APIMissing"
+	apiUnavailable code = "APIUnavailable"
 
-	TargetNotFound    Code = "TargetNotFound"
-	TargetNotScalable Code = "TargetNotScalable"
-	RetiredAPIVersion Code = "RetiredAPIVersion"
-	TargetAtZero      Code = "TargetAtZero"
-	TargetShared      Code = "TargetShared"
-	NoReadyPods       Code = "NoReadyPods"
+	targetNotFound    code = "TargetNotFound"
+	targetNotScalable code = "TargetNotScalable"
+	retiredAPIVersion code = "RetiredAPIVersion"
+	targetAtZero      code = "TargetAtZero"
+	targetShared      code = "TargetShared"
+	noReadyPods       code = "NoReadyPods"
 
-	MissingRequests    Code = "MissingRequests"
-	ContainerNotFound  Code = "ContainerNotFound"
-	UnsendableSelector Code = "UnsendableSelector"
-	UnknownObjectKind  Code = "UnknownObjectKind"
-	MetricFailing      Code = "MetricFailing"
-	NegativeValue      Code = "NegativeValue"
-	PodsWithoutValue   Code = "PodsWithoutValue"
-	FallbackInForce    Code = "FallbackInForce"
+	missingRequests    code = "MissingRequests"
+	containerNotFound  code = "ContainerNotFound"
+	unsendableSelector code = "UnsendableSelector"
+	unknownObjectKind  code = "UnknownObjectKind"
+	metricFailing      code = "MetricFailing"
+	negativeValue      code = "NegativeValue"
+	podsWithoutValue   code = "PodsWithoutValue"
+	fallbackInForce    code = "FallbackInForce"
 
-	ScaleDownBlocked Code = "ScaleDownBlocked"
-	PinnedAtMaximum  Code = "PinnedAtMaximum"
-	ValueTarget      Code = "ValueTarget"
-	HeldBySpec       Code = "HeldBySpec"
+	scaleDownBlocked code = "ScaleDownBlocked"
+	pinnedAtMaximum  code = "PinnedAtMaximum"
+	valueTarget      code = "ValueTarget"
+	heldBySpec       code = "HeldBySpec"
 
-	DisplayedValueStale Code = "DisplayedValueStale"
-	ControllerFailing   Code = "ControllerFailing"
-	NotReconciled       Code = "NotReconciled"
+	displayedValueStale code = "DisplayedValueStale"
+	controllerFailing   code = "ControllerFailing"
+	notReconciled       code = "NotReconciled"
 
-	NotChecked Code = "NotChecked"
+	notChecked code = "NotChecked"
 )
 
-// Severity is how much a finding weighs.
-type Severity string
+// severity is how much a finding weighs.
+type severity string
 
-// The severities. Only a Problem fails the command.
+// The severities. Only a problem fails the command.
 const (
-	Problem Severity = "problem"
-	Warning Severity = "warning"
+	problem severity = "problem"
+	warning severity = "warning"
 )
 
-// Finding is one thing that is wrong. Programs should rely on its code, not on its words.
-type Finding struct {
-	Code     Code     `json:"code"`
-	Severity Severity `json:"severity"`
+// finding is one thing that is wrong. Programs should rely on its code, not on its words.
+type finding struct {
+	Code     code     `json:"code"`
+	Severity severity `json:"severity"`
 	// Metric is set if the finding is about one metric.
 	Metric  string `json:"metric,omitempty"`
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
 
-	// suspicion is set on a finding that the controller's next sync may clear. It sums up the
-	// evidence, and the finding stands only if that stays the same while doctor watches.
-	suspicion string
+	// evidence makes a finding provisional, since the controller's next sync may clear it. The
+	// finding stands only if its evidence stays the same while doctor watches.
+	evidence string
 }
 
 // Report is the outcome of a run.
 type Report struct {
 	APIs []hpaclient.API `json:"apis"`
 	// Findings are about the run, not about any one HPA.
-	Findings []Finding   `json:"findings"`
-	HPAs     []Diagnosis `json:"hpas"`
+	Findings []finding   `json:"findings"`
+	HPAs     []diagnosis `json:"hpas"`
 
 	namespace string
 }
 
-// Diagnosis is the state of one HPA.
-type Diagnosis struct {
+// diagnosis is the state of one HPA.
+type diagnosis struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	// Target reads Kind/name. Replicas is nil if it could not be read.
@@ -87,12 +87,12 @@ type Diagnosis struct {
 	Replicas    *int32    `json:"replicas"`
 	MinReplicas int32     `json:"minReplicas"`
 	MaxReplicas int32     `json:"maxReplicas"`
-	Metrics     []Reading `json:"metrics"`
-	Findings    []Finding `json:"findings"`
+	Metrics     []reading `json:"metrics"`
+	Findings    []finding `json:"findings"`
 }
 
-// Reading is one metric of an HPA. A number that is not known is nil.
-type Reading struct {
+// reading is one metric of an HPA. A number that is not known is nil.
+type reading struct {
 	Metric string          `json:"metric"`
 	Type   autoscaler.Type `json:"type"`
 	// Value is the live answer: a total, or the mean of the pods. Error stands in its place.
@@ -122,20 +122,20 @@ func (r *Report) Problems() int {
 	return n
 }
 
-func hasProblem(findings []Finding) bool {
-	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Problem })
+func hasProblem(findings []finding) bool {
+	return slices.ContainsFunc(findings, func(f finding) bool { return f.Severity == problem })
 }
 
-// hasGap reports whether some check could not be made.
-func hasGap(findings []Finding) bool {
-	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Code == NotChecked })
+// hasUnchecked reports whether some check could not be made.
+func hasUnchecked(findings []finding) bool {
+	return slices.ContainsFunc(findings, func(f finding) bool { return f.Code == notChecked })
 }
 
 // notChecked says plainly what a refusal or a failed request kept doctor from seeing.
-func notChecked(what string, err error) Finding {
+func couldNotCheck(what string, err error) finding {
 	fix := "run doctor again; if this stays, look at the cause above"
 	if hpaclient.Denied(err) {
 		fix = "ask for that permission, or use --as or --context to run as someone who has it"
 	}
-	return Finding{Code: NotChecked, Severity: Warning, Message: "could not check " + what + ": " + err.Error(), Fix: fix}
+	return finding{Code: notChecked, Severity: warning, Message: "could not check " + what + ": " + err.Error(), Fix: fix}
 }

@@ -18,59 +18,59 @@ const (
 )
 
 // checkMetric records what is wrong with one metric, and returns its row of the report.
-func (e *exam) checkMetric(m metric) Reading {
-	first := len(e.findings)
+func (c *checker) checkMetric(m metric) reading {
+	first := len(c.findings)
 	var fails bool
 	switch {
-	case e.checkContainer(m):
+	case c.checkContainer(m):
 		fails = true
 	case m.err != nil:
-		lacking := e.checkRequests(m)
-		fails = e.checkError(m) || lacking
+		lacking := c.checkRequests(m)
+		fails = c.checkError(m) || lacking
 	default:
-		fails = e.checkRequests(m)
-		e.checkAnswer(m)
+		fails = c.checkRequests(m)
+		c.checkAnswer(m)
 	}
 	if fails {
-		e.failing = append(e.failing, m.String())
+		c.failing = append(c.failing, m.String())
 	}
-	reading := e.read(m)
+	row := c.read(m)
 	if fails {
-		reading.Replicas = nil
+		row.Replicas = nil
 	}
-	e.checkValueTarget(m, reading)
-	for i := first; i < len(e.findings); i++ {
-		e.findings[i].Metric = m.String()
+	c.checkValueTarget(m, row)
+	for i := first; i < len(c.findings); i++ {
+		c.findings[i].Metric = m.String()
 	}
-	return reading
+	return row
 }
 
 // checkError reports whether the controller meets the same error.
-func (e *exam) checkError(m metric) bool {
+func (c *checker) checkError(m metric) bool {
 	_, unsendable := errors.AsType[*autoscaler.SelectorError](m.err)
 	unknown, isUnknown := errors.AsType[*hpaclient.KindError](m.err)
 	switch {
 	case unsendable:
-		e.problem(UnsendableSelector,
+		c.problem(unsendableSelector,
 			"a selector holds only label values: at most 63 letters, digits, dots, dashes and underscores. "+
 				"Put an ARN, a URL or a path in the adapter's configuration", "%v", m.err)
 	case isUnknown && unknown.Instead != "":
-		e.problem(UnknownObjectKind, "set describedObject.apiVersion to "+unknown.Instead, "%v", unknown)
+		c.problem(unknownObjectKind, "set describedObject.apiVersion to "+unknown.Instead, "%v", unknown)
 	case isUnknown:
-		e.problem(UnknownObjectKind, "correct describedObject, or install the CRD of that kind", "%v", unknown)
+		c.problem(unknownObjectKind, "correct describedObject, or install the CRD of that kind", "%v", unknown)
 	case m.api.State == hpaclient.Missing:
-		e.problem(APIMissing, installFix(m.api.Group), "%v", &hpaclient.APIError{API: m.api})
+		c.problem(apiMissing, installFix(m.api.Group), "%v", &hpaclient.APIError{API: m.api})
 	case m.api.State == hpaclient.Unavailable:
-		e.problem(APIUnavailable, repairFix(m.api), "%v", &hpaclient.APIError{API: m.api})
-	case errors.Is(m.err, hpaclient.ErrNoPodSelector), m.PerPod() && (e.atZero() || e.podsKnown && e.readyPods() == 0):
+		c.problem(apiUnavailable, repairFix(m.api), "%v", &hpaclient.APIError{API: m.api})
+	case errors.Is(m.err, hpaclient.ErrNoPodSelector), m.PerPod() && (c.atZero() || c.podsKnown && c.readyPods() == 0):
 		return false // without pods there is no answer, and the target's finding says why
 	case hpaclient.Denied(m.err), errors.Is(m.err, hpaclient.ErrNotAsked):
-		e.findings = append(e.findings, notChecked("the live answer", m.err))
+		c.findings = append(c.findings, couldNotCheck("the live answer", m.err))
 		return false
 	case strings.HasSuffix(m.err.Error(), fallbackSuffix):
-		e.problem(FallbackInForce, failureFix(m), "%s answers: %v", m.api.Owner(), m.err)
+		c.problem(fallbackInForce, failureFix(m), "%s answers: %v", m.api.Owner(), m.err)
 	default:
-		e.problem(MetricFailing, failureFix(m), "asking %s fails: %v", m.api.Owner(), m.err)
+		c.problem(metricFailing, failureFix(m), "asking %s fails: %v", m.api.Owner(), m.err)
 	}
 	return true
 }
@@ -106,28 +106,28 @@ func failureFix(m metric) string {
 		"Only one adapter can serve " + m.api.Group
 }
 
-func (e *exam) checkAnswer(m metric) {
+func (c *checker) checkAnswer(m metric) {
 	if m.answer.Fallback {
-		e.problem(FallbackInForce, "mend the metric; Plumbline's log and debug page have the cause, and so will the HPA once the fallback is reached",
+		c.problem(fallbackInForce, "mend the metric; Plumbline's log and debug page have the cause, and so will the HPA once the fallback is reached",
 			"the metric is failing, and this answer is Plumbline's fallback, not a measurement")
 	}
 	if m.answer.Negative {
-		e.problem(NegativeValue, "clamp it at zero in the query; a huge negative number is usually a NaN or an overflow in the adapter",
+		c.problem(negativeValue, "clamp it at zero in the query; a huge negative number is usually a NaN or an overflow in the adapter",
 			"%s answers with a negative value, which sends an HPA to its maximum or its minimum", m.api.Owner())
 	}
 	if !m.PerPod() {
 		return
 	}
 	var silent []string
-	for i := range e.pods {
-		pod := &e.pods[i]
+	for i := range c.pods {
+		pod := &c.pods[i]
 		_, answered := m.answer.Pods[pod.Name]
-		if since, ready := readySince(pod); !answered && ready && pod.DeletionTimestamp == nil && e.now.Sub(since) > warmUp {
+		if since, ready := readySince(pod); !answered && ready && pod.DeletionTimestamp == nil && c.now.Sub(since) > warmUp {
 			silent = append(silent, pod.Name)
 		}
 	}
 	if len(silent) > 0 {
-		e.warning(PodsWithoutValue, "check that these pods are scraped and report the metric",
-			"there is no value for %d of %d ready pods (%s), which damps scaling in both directions", len(silent), e.readyPods(), some(silent))
+		c.warning(podsWithoutValue, "check that these pods are scraped and report the metric",
+			"there is no value for %d of %d ready pods (%s), which damps scaling in both directions", len(silent), c.readyPods(), some(silent))
 	}
 }

@@ -62,18 +62,18 @@ func (r *Report) summary() []report.Span {
 		}
 		return []report.Span{report.Plain(fmt.Sprintf("Namespace %s has no HPAs. Name another with -n, or all with -A.", r.namespace))}
 	}
-	var sick []string
+	var unhealthy []string
 	partial := len(r.Findings) > 0
 	for _, d := range r.HPAs {
 		if hasProblem(d.Findings) {
-			sick = append(sick, d.Namespace+"/"+d.Name)
+			unhealthy = append(unhealthy, d.Namespace+"/"+d.Name)
 		}
-		partial = partial || hasGap(d.Findings)
+		partial = partial || hasUnchecked(d.Findings)
 	}
 	all := report.Count(len(r.HPAs), "HPA")
 	spans := []report.Span{report.Good("No problem found in " + all + ".")}
-	if len(sick) > 0 {
-		spans[0] = report.Bad(fmt.Sprintf("Problems in %d of %s: %s.", len(sick), all, some(sick)))
+	if len(unhealthy) > 0 {
+		spans[0] = report.Bad(fmt.Sprintf("Problems in %d of %s: %s.", len(unhealthy), all, some(unhealthy)))
 	}
 	if partial {
 		spans = append(spans, report.Warn("Some checks could not be made."))
@@ -81,12 +81,12 @@ func (r *Report) summary() []report.Span {
 	return spans
 }
 
-func (d Diagnosis) print(p *report.Printer) {
+func (d diagnosis) print(p *report.Printer) {
 	verdict := report.Good("healthy")
 	switch {
 	case hasProblem(d.Findings):
 		verdict = report.Bad("not healthy")
-	case hasGap(d.Findings):
+	case hasUnchecked(d.Findings):
 		verdict = report.Warn("not fully checked")
 	case len(d.Findings) > 0:
 		verdict = report.Warn("working, with warnings")
@@ -108,7 +108,7 @@ func (d Diagnosis) print(p *report.Printer) {
 	}
 }
 
-func (r Reading) row() report.Row {
+func (r reading) row() report.Row {
 	live, asks := report.Plain(r.format(r.Current)), "-"
 	switch {
 	case r.Error != "":
@@ -126,7 +126,7 @@ func (r Reading) row() report.Row {
 }
 
 // format writes a number that is in the terms of the target.
-func (r Reading) format(value *float64) string {
+func (r reading) format(value *float64) string {
 	switch {
 	case value == nil:
 		return "<unknown>"
@@ -139,7 +139,7 @@ func (r Reading) format(value *float64) string {
 }
 
 // amount writes CPU and memory in the units of a pod's requests.
-func (r Reading) amount(value float64) string {
+func (r reading) amount(value float64) string {
 	switch r.resource {
 	case corev1.ResourceCPU:
 		return fmt.Sprintf("%.0fm", value*1000)
@@ -149,9 +149,9 @@ func (r Reading) amount(value float64) string {
 	return report.Number(value)
 }
 
-func (f Finding) print(p *report.Printer, indent int) {
+func (f finding) print(p *report.Printer, indent int) {
 	head := []report.Span{report.Bad(string(f.Severity)), report.Bold(string(f.Code))}
-	if f.Severity == Warning {
+	if f.Severity == warning {
 		head[0] = report.Warn(string(f.Severity))
 	}
 	if f.Metric != "" {

@@ -23,10 +23,10 @@ func number(quantity *resource.Quantity) *float64 {
 }
 
 // read works out what the controller makes of an answer, apart from its caution over unready and silent pods.
-func (f facts) read(m metric) Reading {
+func (f facts) read(m metric) reading {
 	reader := autoscaler.NewReader(f.hpa, m.Metric, autoscaler.DefaultTolerance,
 		autoscaler.Size{Replicas: f.target.Replicas, Existing: f.target.Existing})
-	r := Reading{Metric: m.String(), Type: m.Type, Target: reader.Target, TargetType: string(reader.TargetType)}
+	r := reading{Metric: m.String(), Type: m.Type, Target: reader.Target, TargetType: string(reader.TargetType)}
 	if hpaclient.GroupOf(m.Type) == hpaclient.ResourceGroup {
 		r.resource = corev1.ResourceName(m.Name)
 	}

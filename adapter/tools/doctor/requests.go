@@ -8,13 +8,13 @@ import (
 )
 
 // checkContainer reports whether a metric names a container that no pod has.
-func (e *exam) checkContainer(m metric) bool {
-	if m.Container == "" || len(e.pods) == 0 {
+func (c *checker) checkContainer(m metric) bool {
+	if m.Container == "" || len(c.pods) == 0 {
 		return false
 	}
 	var names []string
-	for i := range e.pods {
-		for _, container := range running(&e.pods[i]) {
+	for i := range c.pods {
+		for _, container := range running(&c.pods[i]) {
 			names = append(names, container.Name)
 		}
 	}
@@ -22,21 +22,21 @@ func (e *exam) checkContainer(m metric) bool {
 		return false
 	}
 	slices.Sort(names)
-	e.problem(ContainerNotFound, "set containerResource.container to one of the pods' own: "+some(slices.Compact(names)),
+	c.problem(containerNotFound, "set containerResource.container to one of the pods' own: "+some(slices.Compact(names)),
 		"no pod has a container named %s", m.Container)
 	return true
 }
 
 // checkRequests reports whether a pod lacks the requests that a utilization target needs. One pod
 // is enough to fail the metric, even a finished one.
-func (e *exam) checkRequests(m metric) bool {
+func (c *checker) checkRequests(m metric) bool {
 	if !m.utilization() {
 		return false
 	}
 	var pods, containers []string
-	for i := range e.pods {
-		if _, lacking := request(&e.pods[i], m); len(lacking) > 0 {
-			pods, containers = append(pods, e.pods[i].Name), append(containers, lacking...)
+	for i := range c.pods {
+		if _, lacking := request(&c.pods[i], m); len(lacking) > 0 {
+			pods, containers = append(pods, c.pods[i].Name), append(containers, lacking...)
 		}
 	}
 	if len(pods) == 0 {
@@ -47,8 +47,8 @@ func (e *exam) checkRequests(m metric) bool {
 	if m.Container == "" {
 		fix += "; to leave out a sidecar, use a ContainerResource metric"
 	}
-	e.problem(MissingRequests, fix, "utilization is a share of requests, and container %s has no %s request in %d of %d pods (%s)",
-		some(slices.Compact(containers)), m.Name, len(pods), len(e.pods), some(pods))
+	c.problem(missingRequests, fix, "utilization is a share of requests, and container %s has no %s request in %d of %d pods (%s)",
+		some(slices.Compact(containers)), m.Name, len(pods), len(c.pods), some(pods))
 	return true
 }
 

@@ -10,55 +10,55 @@ import (
 )
 
 // checkScaling looks at what the metrics ask for together: the controller follows the highest.
-func (e *exam) checkScaling() {
-	if e.targetErr != nil || e.atZero() {
+func (c *checker) checkScaling() {
+	if c.targetErr != nil || c.atZero() {
 		return
 	}
-	var highest *Reading
+	var highest *reading
 	answered := 0
-	for i, r := range e.readings {
+	for i, r := range c.readings {
 		if r.Replicas == nil {
 			continue
 		}
 		if answered++; highest == nil || *r.Replicas > *highest.Replicas {
-			highest = &e.readings[i]
+			highest = &c.readings[i]
 		}
 	}
 	// complete is false if some metric may ask for more than those that doctor could work out.
-	complete := answered+len(e.failing) == len(e.readings)
-	replicas, least, most := e.target.Replicas, e.minReplicas(), e.hpa.Spec.MaxReplicas
+	complete := answered+len(c.failing) == len(c.readings)
+	replicas, least, most := c.target.Replicas, c.minReplicas(), c.hpa.Spec.MaxReplicas
 
 	const raise = "raise maxReplicas if the load is real; if not, check the metric's unit and scope against its target"
 	switch {
 	case least == most:
-		e.warning(HeldBySpec, "move them apart if the workload should scale", "minReplicas and maxReplicas are both %d", most)
+		c.warning(heldBySpec, "move them apart if the workload should scale", "minReplicas and maxReplicas are both %d", most)
 	case replicas >= most && highest != nil && *highest.Replicas > most:
-		e.problem(PinnedAtMaximum, raise, "it asks for %d replicas, and maxReplicas is %d", *highest.Replicas, most).Metric = highest.Metric
-	case replicas >= most && hasGap(e.findings) && !complete && e.limitedByMaximum():
-		e.problem(PinnedAtMaximum, raise, "the controller wants more replicas than maxReplicas, %d", most)
+		c.problem(pinnedAtMaximum, raise, "it asks for %d replicas, and maxReplicas is %d", *highest.Replicas, most).Metric = highest.Metric
+	case replicas >= most && hasUnchecked(c.findings) && !complete && c.limitedByMaximum():
+		c.problem(pinnedAtMaximum, raise, "the controller wants more replicas than maxReplicas, %d", most)
 	case highest == nil:
 	case *highest.Replicas > replicas:
-		e.checkDisabled(true, "scaleUp", *highest.Replicas)
+		c.checkDisabled(true, "scaleUp", *highest.Replicas)
 	case *highest.Replicas == replicas || replicas <= least || !complete:
-	case len(e.failing) > 0:
-		e.problem(ScaleDownBlocked,
+	case len(c.failing) > 0:
+		c.problem(scaleDownBlocked,
 			"mend that metric or remove it. If it is empty because nothing is happening, make it 0: in Plumbline, onEmpty: zero with a zeroIf",
 			"the working metrics ask for %s of the present %d, but an HPA never scales down while another fails: %s",
-			report.Count(int(max(*highest.Replicas, least)), "replica"), replicas, some(e.failing))
+			report.Count(int(max(*highest.Replicas, least)), "replica"), replicas, some(c.failing))
 	default:
-		e.checkDisabled(false, "scaleDown", *highest.Replicas)
+		c.checkDisabled(false, "scaleDown", *highest.Replicas)
 	}
 }
 
-func (e *exam) limitedByMaximum() bool {
-	limited := e.condition(autoscalingv2.ScalingLimited)
+func (c *checker) limitedByMaximum() bool {
+	limited := c.condition(autoscalingv2.ScalingLimited)
 	return limited.Status == corev1.ConditionTrue && limited.Reason == "TooManyReplicas" &&
-		e.condition(autoscalingv2.ScalingActive).Status == corev1.ConditionTrue
+		c.condition(autoscalingv2.ScalingActive).Status == corev1.ConditionTrue
 }
 
-func (e *exam) checkDisabled(up bool, key string, wanted int32) {
-	if rules := e.rules(up); rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect {
-		e.warning(HeldBySpec, fmt.Sprintf("remove behavior.%s.selectPolicy if the workload should scale that way", key),
+func (c *checker) checkDisabled(up bool, key string, wanted int32) {
+	if rules := c.rules(up); rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect {
+		c.warning(heldBySpec, fmt.Sprintf("remove behavior.%s.selectPolicy if the workload should scale that way", key),
 			"the metrics ask for %s, but %s is disabled", report.Count(int(wanted), "replica"), key)
 	}
 }

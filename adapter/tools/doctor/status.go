@@ -12,8 +12,8 @@ import (
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
-// leeway is how far a displayed value may be from the live one, as a fraction of the latter.
-const leeway = 0.1
+// displayTolerance is how far a displayed value may be from the live one, as a fraction of the latter.
+const displayTolerance = 0.1
 
 // condition returns one of the HPA's conditions, or an empty one.
 func (f facts) condition(kind autoscalingv2.HorizontalPodAutoscalerConditionType) autoscalingv2.HorizontalPodAutoscalerCondition {
@@ -26,54 +26,54 @@ func (f facts) condition(kind autoscalingv2.HorizontalPodAutoscalerConditionType
 }
 
 // checkStatus holds what the controller last wrote against what doctor sees now. The two may be a
-// sync apart, so these findings start as suspicions.
-func (e *exam) checkStatus() {
-	if e.atZero() && e.minReplicas() > 0 {
+// sync apart, so these findings are provisional.
+func (c *checker) checkStatus() {
+	if c.atZero() && c.minReplicas() > 0 {
 		return // the controller reads no metrics
 	}
-	if !hasProblem(e.findings) {
-		e.checkConditions()
+	if !hasProblem(c.findings) {
+		c.checkConditions()
 	}
-	for i, m := range e.metrics {
-		e.checkDisplayed(m, e.readings[i])
+	for i, m := range c.metrics {
+		c.checkDisplayed(m, c.readings[i])
 	}
 }
 
 // checkConditions passes on a complaint of the controller that nothing else has explained.
-func (e *exam) checkConditions() {
-	if len(e.hpa.Status.Conditions) == 0 {
-		e.problem(NotReconciled, "check that kube-controller-manager runs, with its horizontalpodautoscaling controller on",
-			"the controller has never written this HPA's status").suspicion = "no conditions"
+func (c *checker) checkConditions() {
+	if len(c.hpa.Status.Conditions) == 0 {
+		c.problem(notReconciled, "check that kube-controller-manager runs, with its horizontalpodautoscaling controller on",
+			"the controller has never written this HPA's status").evidence = "no conditions"
 		return
 	}
 	for _, kind := range []autoscalingv2.HorizontalPodAutoscalerConditionType{autoscalingv2.AbleToScale, autoscalingv2.ScalingActive} {
-		condition := e.condition(kind)
+		condition := c.condition(kind)
 		if condition.Status != corev1.ConditionFalse {
 			continue
 		}
-		blind := hasGap(e.findings)
-		f := e.problem(ControllerFailing, "do as the message says; kubectl describe hpa has the events that led to it",
+		unchecked := hasUnchecked(c.findings)
+		f := c.problem(controllerFailing, "do as the message says; kubectl describe hpa has the events that led to it",
 			"the controller says %s: %s", condition.Reason, condition.Message)
-		if !blind {
-			f.suspicion = condition.Reason
+		if !unchecked {
+			f.evidence = condition.Reason
 			f.Fix = "doctor does not meet this error itself, so check the HPA's spec against the message, then the controller's own permissions"
 		}
 		return
 	}
 }
 
-func (e *exam) checkDisplayed(m metric, r Reading) {
+func (c *checker) checkDisplayed(m metric, r reading) {
 	if r.Displayed == nil || m.answer.Fallback || m.answer.Negative {
 		return
 	}
 	var side, live string
 	if m.err != nil {
-		if !slices.Contains(e.failing, r.Metric) {
+		if !slices.Contains(c.failing, r.Metric) {
 			return
 		}
 		side, live = "failing", "the metric is failing"
 	} else {
-		low, high, ok := e.plausible(m, r)
+		low, high, ok := c.plausible(m, r)
 		switch {
 		case !ok || (low <= *r.Displayed && *r.Displayed <= high):
 			return
@@ -84,14 +84,14 @@ func (e *exam) checkDisplayed(m metric, r Reading) {
 		}
 		live = "it is now " + r.format(r.Current)
 	}
-	f := e.problem(DisplayedValueStale,
+	f := c.problem(displayedValueStale,
 		"the controller is not updating this HPA. Mend its other problems first; if it has none, check that kube-controller-manager runs and that no slow adapter holds it up",
 		"the HPA keeps showing %s, but %s", r.format(r.Displayed), live)
-	f.Metric, f.suspicion = r.Metric, fmt.Sprint(report.Number(*r.Displayed), " ", side)
+	f.Metric, f.evidence = r.Metric, fmt.Sprint(report.Number(*r.Displayed), " ", side)
 }
 
 // plausible is the range in which a controller that read the same answer would display it.
-func (f facts) plausible(m metric, r Reading) (low, high float64, ok bool) {
+func (f facts) plausible(m metric, r reading) (low, high float64, ok bool) {
 	if r.Current == nil || (m.PerPod() && !f.podsKnown) || (f.atZero() && !m.wholeValue()) {
 		return 0, 0, false
 	}
@@ -106,5 +106,5 @@ func (f facts) plausible(m metric, r Reading) (low, high float64, ok bool) {
 	if m.utilization() {
 		rounding = 1
 	}
-	return low*(1-leeway) - rounding, high*(1+leeway) + rounding, true
+	return low*(1-displayTolerance) - rounding, high*(1+displayTolerance) + rounding, true
 }

@@ -35,17 +35,17 @@ func isAmount(name string) bool {
 }
 
 // checkValueTarget is a guess from a name, and so a problem only while the harm is under way.
-func (e *exam) checkValueTarget(m metric, r Reading) {
+func (c *checker) checkValueTarget(m metric, r reading) {
 	if !m.wholeValue() || !isAmount(m.Name) {
 		return
 	}
 	const fix = "use type: AverageValue, with averageValue set to what one pod can handle"
-	if r.Replicas != nil && !e.atZero() && *r.Replicas > e.target.Replicas {
-		e.problem(ValueTarget, fix,
+	if r.Replicas != nil && !c.atZero() && *r.Replicas > c.target.Replicas {
+		c.problem(valueTarget, fix,
 			"by its name this is a total, but its target is a Value: each sync multiplies the replicas by %s/%s, however many there already are",
 			report.Number(*r.Value), report.Number(r.Target))
 		return
 	}
-	e.warning(ValueTarget, fix,
+	c.warning(valueTarget, fix,
 		"by its name this is a total, but its target is a Value: replicas will swing between the bounds and not follow the load")
 }
