@@ -10,6 +10,8 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/internal/inflight"
+	"github.com/plumbline/plumbline/backends/internal/redact"
 )
 
 // client makes one backend's calls, in whichever region.
@@ -18,6 +20,7 @@ type client struct {
 	env       backends.Env
 	clock     clock
 	transport transport
+	redactor  redact.Redactor
 
 	mu      sync.Mutex
 	session *session
@@ -36,7 +39,8 @@ type quota struct {
 
 func newClient(settings Settings, env backends.Env) *client {
 	c := &client{settings: settings, env: env, pacers: map[quota]*pacer{}}
-	c.transport.clock = &c.clock
+	c.transport.clock, c.transport.limiter = &c.clock, inflight.NewLimiter()
+	c.redactor.Add(settings.ExternalID)
 	return c
 }
 
@@ -46,6 +50,9 @@ type operation[In, Out any] func(*sdk.Client, context.Context, In, ...func(*sdk.
 // call makes one call. While time remains, it tries again when it is throttled, and once with new
 // credentials. Its error holds a *backends.Error.
 func call[In, Out any](ctx context.Context, c *client, q quota, op operation[In, Out], in In) (out Out, _ error) {
+	// The reply counts as in flight until this context ends.
+	ctx, cancel := context.WithCancel(c.redactor.Watch(ctx))
+	defer cancel()
 	pace, renewed := c.pacer(q), false
 	for {
 		if !pace.wait(ctx, c.settings.timeout()/5) {

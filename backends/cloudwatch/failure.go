@@ -5,15 +5,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"net"
 	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
@@ -21,24 +17,20 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/internal/inflight"
+	"github.com/plumbline/plumbline/backends/internal/redact"
 	"github.com/plumbline/plumbline/backends/message"
 )
 
-// maxCause is the room that AWS's own words get in a message.
-const maxCause = 260
-
 var (
-	// volatile matches what differs from call to call: request ids, encoded messages, times, ports.
-	volatile = regexp.MustCompile(`(?i)[(,]?\s*request ?id:? *[\w-]+\)?|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[\w+/=-]{100,}|\d{4}-?\d\d-?\d\dT[\d:.]+Z|\b\d{10}\b|\S+:\d+->`)
 	// member is how a ValidationError points at a query, counting from 1.
 	member = regexp.MustCompile(`(?i)MetricDataQueries\.(?:member\.)?(\d+)`)
 	// passingCodes come with the status of a bad query, but the same call may well succeed later.
 	passingCodes = []string{"RequestTimeout", "RequestTimeoutException", "InvalidNextToken"}
 )
 
-func trim(text string) string {
-	return strings.TrimRight(message.Clip(volatile.ReplaceAllString(text, ""), maxCause), ". ")
-}
+// trim makes a code or a remark of a successful reply fit for a message.
+func trim(text string) string { return redact.Stable(text) }
 
 // rejection is a call that CloudWatch refused because of what some query in it says.
 type rejection struct {
@@ -91,18 +83,19 @@ func (c *client) timedOut() *backends.Error {
 // is the backend's own.
 func (c *client) explain(err error, operation, region string, home bool) error {
 	status, code, message := reply(err)
-	_, oversized := errors.AsType[*http.MaxBytesError](err)
 	_, undialled := errors.AsType[*dialError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case undialled || untrusted:
 		failure := backends.Errorf(backends.BackendUnavailable, "check the region, the endpoint, and that the adapter may connect to it",
-			"cannot connect to CloudWatch in %s: %s", region, cause(err))
+			"cannot connect to CloudWatch in %s: %s", region, c.cause(err))
 		failure.Unreachable = home || c.settings.Endpoint != ""
 		return failure
+	case errors.Is(err, inflight.ErrDelayed):
+		return inflight.ErrDelayed
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return c.timedOut()
-	case oversized:
+	case errors.Is(err, inflight.ErrTooLarge):
 		return errTooLarge(fmt.Sprintf("%d MiB", backends.MaxResponseBytes>>20))
 	case throttled(err):
 		return errThrottled(operation)
@@ -112,24 +105,24 @@ func (c *client) explain(err error, operation, region string, home bool) error {
 			"CloudWatch refused the credentials (%s)", code)
 	case code != "" && (status == http.StatusUnauthorized || status == http.StatusForbidden || strings.HasPrefix(code, "AccessDenied")):
 		return backends.Errorf(backends.BackendDenied, "allow cloudwatch:"+operation+" for the adapter's role",
-			"CloudWatch denied %s (%s: %s)", operation, code, trim(message))
+			"CloudWatch denied %s (%s: %s)", operation, code, c.redactor.Quote(message))
 	case code != "" && status == http.StatusBadRequest && !slices.Contains(passingCodes, code):
 		refused := &rejection{suspect: -1}
 		if match := member.FindStringSubmatch(message); match != nil {
 			position, _ := strconv.Atoi(match[1])
 			refused.suspect = position - 1
 		}
-		refused.failure = backends.Errorf(backends.BadQuery, "correct the metric's cloudwatch block", "CloudWatch refused the query (%s: %s)", code, trim(message))
+		refused.failure = backends.Errorf(backends.BadQuery, "correct the metric's cloudwatch block", "CloudWatch refused the query (%s: %s)", code, c.redactor.Quote(message))
 		return refused
 	case code != "":
 		return backends.Errorf(backends.BackendUnavailable, "wait, or check the health of CloudWatch in "+region,
-			"CloudWatch failed with HTTP %d (%s: %s)", status, code, trim(message))
+			"CloudWatch failed with HTTP %d (%s: %s)", status, code, c.redactor.Quote(message))
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusProxyAuthRequired:
 		return backends.Errorf(backends.BackendDenied, fixPath, "the call to CloudWatch was refused with HTTP %d", status)
 	case status >= http.StatusMultipleChoices:
 		return backends.Errorf(backends.BackendUnavailable, fixPath, "the reply is HTTP %d, and not from CloudWatch", status)
 	default:
-		return backends.Errorf(backends.BackendUnavailable, fixPath, "CloudWatch gave no usable reply: %s", cause(err))
+		return backends.Errorf(backends.BackendUnavailable, fixPath, "CloudWatch gave no usable reply: %s", c.cause(err))
 	}
 }
 
@@ -142,50 +135,36 @@ func errTooLarge(limit string) *backends.Error {
 func (c *client) noCredentials(err error) *backends.Error {
 	fix := "give the adapter an AWS identity: IRSA, EKS Pod Identity, or keys in its environment"
 	_, code, message := reply(err)
-	why := cause(err)
+	why := c.cause(err)
 	switch {
 	case badCredentials(err):
 		why, fix = "STS refused the adapter's own ("+code+")", "renew them, and check the adapter's clock"
 	case code != "" && c.settings.RoleARN != "":
-		why, fix = code+": "+trim(message), "check that "+c.settings.RoleARN+" trusts the adapter's identity for sts:AssumeRole and, under EKS Pod Identity, sts:TagSession, and check its externalId"
+		why, fix = code+": "+c.redactor.Quote(message), "check that "+c.settings.RoleARN+" trusts the adapter's identity for sts:AssumeRole and, under EKS Pod Identity, sts:TagSession, and check its externalId"
 	case code != "":
-		why, fix = code+": "+trim(message), "check that the role trusts the adapter's service account"
+		why, fix = code+": "+c.redactor.Quote(message), "check that the role trusts the adapter's service account"
 	case message != "":
 		// The EKS Pod Identity agent refuses in plain text, without a code.
-		why, fix = trim(message), "check the Pod Identity association of the adapter's service account"
+		why, fix = c.redactor.Quote(message), "check the Pod Identity association of the adapter's service account"
 	case strings.Contains(err.Error(), "EC2 IMDS"):
 		why = "none were found, and instance metadata has none or cannot be reached"
 	}
 	return backends.Errorf(backends.BackendDenied, fix, "cannot get AWS credentials: %s", why)
 }
 
-// cause words an error from below the API, the same way each time.
-func cause(err error) string {
+// cause words an error from below the API, without the layers that the SDK has wrapped around it.
+func (c *client) cause(err error) string {
 	if undialled, ok := errors.AsType[*dialError](err); ok {
 		err = undialled.cause
 	}
-	if file, ok := errors.AsType[*fs.PathError](err); ok {
-		return trim(file.Error())
+	if cause := c.redactor.Network(err, c.settings.timeout()); cause != "" {
+		return cause
 	}
-	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		return "cannot resolve " + lookup.Name
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return "its certificate is not trusted, has expired, or is for another name"
-	}
-	network, _ := errors.AsType[net.Error](err)
-	_, undecoded := errors.AsType[*smithy.DeserializationError](err)
-	switch {
-	case network != nil && network.Timeout():
-		return "timed out"
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.ErrClosedPipe),
-		errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
-		return "the connection was cut"
-	case undecoded:
+	if _, undecoded := errors.AsType[*smithy.DeserializationError](err); undecoded {
 		return "it cannot be decoded"
 	}
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	return trim(err.Error())
+	return c.redactor.Quote(err.Error())
 }

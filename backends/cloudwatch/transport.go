@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/internal/inflight"
 )
 
 // errEmptyReply stands for a success without a body, which the SDK would take for "no data".
@@ -43,6 +44,7 @@ func dialer(env backends.Env, timeout time.Duration) dialFunc {
 type transport struct {
 	current atomic.Pointer[http.Transport]
 	clock   *clock
+	limiter *inflight.Limiter
 }
 
 // Do implements aws.HTTPClient. It follows no redirect.
@@ -57,7 +59,7 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	body := bufio.NewReader(http.MaxBytesReader(nil, response.Body, backends.MaxResponseBytes))
+	body := bufio.NewReader(t.limiter.Bound(request.Context(), response))
 	if response.StatusCode < http.StatusMultipleChoices {
 		if _, err := body.Peek(1); errors.Is(err, io.EOF) {
 			_ = response.Body.Close()

@@ -8,52 +8,74 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"net"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
-	"syscall"
+
+	"golang.org/x/oauth2"
 
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/backends/message"
+	"github.com/plumbline/plumbline/backends/internal/inflight"
 )
 
 const (
 	fixServer  = "check the server and any proxy in front of it"
 	fixAddress = "check that the backend's url leads to the query API, path prefix included"
 	fixSlow    = "make the query cheaper, as with a recording rule, or raise the backend's timeout"
-	fixDenied  = "check the credentials under the backend's http or sigv4"
 )
 
 var (
 	htmlTitle = regexp.MustCompile(`(?is)<title[^>]*>(.*?)</title>`)
 	saysSlow  = regexp.MustCompile(`(?i)timed out|deadline exceeded|timeout exceeded`)
-	// Thanos and VictoriaMetrics report a missing store as an error of the query.
-	saysStoreDown = regexp.MustCompile(`code = Unavailable|connection refused|denyPartialResponse`)
+	// Thanos, Mimir and VictoriaMetrics report a store's failure as an error of the query. It is the
+	// query's fault only if the store refused it, or met a limit.
+	saysStoreFailed = regexp.MustCompile(`(?i)no (store ?APIs?|stores?) (available|matched)|proxy (Series|LabelNames|LabelValues)\(\)|` +
+		`receive (series|any data) from|request failed with code 5\d\d|code = Unavailable|connection refused|no such host|` +
+		`denyPartialResponse|too many unhealthy instances|empty ring|consistency check`)
+	saysStoreRefused = regexp.MustCompile(`code = (InvalidArgument|ResourceExhausted)|request failed with code (400|422)|` +
+		`limit \d+ violated|exceeded [\w ]+ limit`)
+
+	// Only the engine's own remarks are sure to speak of nothing but the query and what it selected.
+	// Others may name stores, and so their tenants.
+	aboutOwnQuery = regexp.MustCompile(`^(PromQL (info|warning): |invalid parameter .query.: |\d+:\d+: parse error|` +
+		`found duplicate series for the match group|multiple matches for labels|many-to-many matching|` +
+		`vector cannot contain metrics with the same labelset|query processing would load too many samples|query timed out)`)
+	// VictoriaMetrics starts by quoting the whole query and the time.
+	preamble = regexp.MustCompile(`^error when executing query="(?:[^"\\]|\\.)*" for \([^)]*\): (cannot evaluate "(?:[^"\\]|\\.)*": |cannot execute "(?:[^"\\]|\\.)*": )*`)
 )
 
-// exchangeFailure explains a request that got no whole reply.
-func (c *client) exchangeFailure(ctx context.Context, err error, reached *progress) *backends.Error {
+// quote returns the first line of a server's words, without secrets or another team's data.
+func (c *client) quote(said string, confined bool) string {
+	said, _, _ = strings.Cut(strings.TrimSpace(said), "\n")
+	said = preamble.ReplaceAllString(said, "")
+	if confined && said != "" && !aboutOwnQuery.MatchString(said) {
+		return "(its words are not shown to teams)"
+	}
+	return c.redactor.Quote(said)
+}
+
+// exchangeFailure explains a request that got no whole reply. The response is nil if none began.
+func (c *client) exchangeFailure(ctx context.Context, err error, response *http.Response, reached *progress) *backends.Error {
 	connected := reached.connected.Load()
-	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case errors.Is(err, inflight.ErrTooLarge):
+		return errTooManyBytes
 	case errors.Is(ctx.Err(), context.Canceled):
 		return backends.Errorf(backends.BackendUnavailable, "ask again", "the call to %s was cancelled", c.address)
 	case !reached.dialled.Load() || strings.Contains(err.Error(), "error retrieving credentials"):
 		return c.credentialFailure(err)
+	case ctx.Err() != nil && inflight.Delayed(response):
+		return inflight.ErrDelayed
 	case connected && ctx.Err() != nil:
 		failure := backends.Errorf(backends.BackendUnavailable, fixSlow, "%s did not answer within %s", c.address, backends.Duration(c.timeout))
 		failure.Timeout = true
 		return failure
 	case connected:
-		return backends.Errorf(backends.BackendUnavailable, fixServer, "the exchange with %s broke off: %s", c.address, c.networkCause(err))
+		return backends.Errorf(backends.BackendUnavailable, fixServer, "the exchange with %s broke off: %s", c.address, c.redactor.Describe(err, c.timeout))
 	}
 	failure := backends.Errorf(backends.BackendUnavailable, "check the backend's url, that the server is running, and any network policy",
-		"cannot connect to %s: %s", c.address, c.networkCause(err))
-	if badCertificate {
+		"cannot connect to %s: %s", c.address, c.redactor.Describe(err, c.timeout))
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		failure.Fix = "check the server's certificate, and ca_file and server_name under the backend's http.tls_config"
 	}
 	failure.Unreachable = true
@@ -61,69 +83,81 @@ func (c *client) exchangeFailure(ctx context.Context, err error, reached *progre
 }
 
 func (c *client) credentialFailure(err error) *backends.Error {
-	return backends.Errorf(backends.BackendDenied, fixDenied, "cannot prepare the credentials for %s: %s", c.address, c.networkCause(err))
+	// A secret's file may have changed since the call began.
+	c.rememberUnwatchedSecrets()
+	cause := c.redactor.Describe(err, c.timeout)
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.Response != nil {
+		cause = c.answered("the token server", refusal.Response.StatusCode, parseErrorReply(refusal.Body).text, false)
+	}
+	return backends.Errorf(backends.BackendDenied, c.fixDenied, "cannot prepare the credentials for %s: %s", c.address, cause)
 }
 
-// networkCause leaves out the URL, the addresses and whatever else changes or is secret.
-func (c *client) networkCause(err error) string {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err
-	}
-	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		if lookup.IsNotFound {
-			return "no such host"
-		}
-		return "the DNS lookup failed"
-	}
-	if file, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Sprintf("cannot read %s: %v", file.Path, file.Err)
+// errorReply is what the body of an error says.
+type errorReply struct {
+	// kind is the query API's errorType.
+	kind, text string
+	html       bool
+}
+
+func parseErrorReply(body []byte) errorReply {
+	var fields struct {
+		ErrorType string `json:"errorType"`
+		// Error is text in the query API and OAuth2, and an object at Google and Azure.
+		Error       json.RawMessage `json:"error"`
+		Description string          `json:"error_description"`
+		// Message is how AWS and some gateways explain a refusal.
+		Message string `json:"message"`
 	}
 	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Sprintf("no response within %s", backends.Duration(c.timeout))
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return "connection refused"
-	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
-		return "connection reset"
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return "the connection closed early"
+	case json.Unmarshal(body, &fields) == nil:
+		var text string
+		var object struct{ Message string }
+		if json.Unmarshal(fields.Error, &text) != nil && json.Unmarshal(fields.Error, &object) == nil {
+			text = object.Message
+		}
+		return errorReply{kind: fields.ErrorType, text: cmp.Or(fields.Description, text, fields.Message)}
+	case isHTML(body):
+		reply := errorReply{text: "an HTML page", html: true}
+		if title := htmlTitle.FindSubmatch(body); title != nil {
+			reply.text += " titled " + strings.ReplaceAll(string(title[1]), "\n", " ")
+		}
+		return reply
 	}
-	return c.censor.quote(err.Error(), false)
+	return errorReply{text: string(body)}
+}
+
+func (c *client) answered(who string, status int, said string, confined bool) string {
+	seen := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", who, status, http.StatusText(status)))
+	if shown := c.quote(said, confined); shown != "" && shown != http.StatusText(status) {
+		seen += ": " + shown
+	}
+	return seen
 }
 
 // statusFailure explains a reply that is an error.
 func (c *client) statusFailure(status int, body []byte, confined bool) *backends.Error {
-	var reply envelope
-	said, html := string(body), isHTML(body)
-	if json.Unmarshal(body, &reply) == nil {
-		said = cmp.Or(reply.Error, reply.Message)
-	} else if html {
-		said = "an HTML page"
-		if title := htmlTitle.FindSubmatch(body); title != nil {
-			said += " titled " + message.Clip(string(title[1]), 1000)
-		}
-	}
-	seen := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", c.address, status, http.StatusText(status)))
-	if shown := c.censor.quote(said, confined); shown != "" && shown != http.StatusText(status) {
-		seen += ": " + shown
-	}
-
-	failure := &backends.Error{Reason: backends.BackendUnavailable, Seen: seen, Fix: fixServer}
-	refusal := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity ||
-		reply.ErrorType == "bad_data" || reply.ErrorType == "execution"
+	reply := parseErrorReply(body)
+	said := preamble.ReplaceAllString(reply.text, "")
+	failure := &backends.Error{Reason: backends.BackendUnavailable, Seen: c.answered(c.address, status, said, confined), Fix: fixServer}
+	refusal := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity || reply.kind == "bad_data" || reply.kind == "execution"
+	unknown := unknownParameter.FindStringSubmatch(said)
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusProxyAuthRequired:
-		failure.Reason, failure.Fix = backends.BackendDenied, fixDenied
+		failure.Reason, failure.Fix = backends.BackendDenied, c.fixDenied
 	case status == http.StatusTooManyRequests:
 		failure.Reason, failure.Fix = backends.BackendThrottled, "raise the server's limits, or raise cacheFor"
-	case reply.ErrorType == "timeout", status == http.StatusGatewayTimeout, status == http.StatusRequestTimeout,
+	case reply.kind == "timeout", status == http.StatusGatewayTimeout, status == http.StatusRequestTimeout,
 		status != http.StatusBadRequest && saysSlow.MatchString(said):
 		failure.Timeout, failure.Fix = true, "make the query cheaper, as with a recording rule, or raise the timeout that cut it short"
 	case status == http.StatusRequestEntityTooLarge, status == http.StatusRequestURITooLong:
 		failure.Reason, failure.Fix = backends.BadQuery, "shorten the query, or let the backend use POST"
-	case status == http.StatusNotFound, status/100 == 3, refusal && (html || strings.Contains(said, "HTTPS server")):
+	case status == http.StatusNotFound, status/100 == 3, refusal && (reply.html || strings.Contains(said, "HTTPS server")):
 		failure.Fix = fixAddress
-	case refusal && !saysStoreDown.MatchString(said):
+	case unknown != nil && c.base.Query().Has(unknown[1]):
+		failure.Fix = "remove that parameter from the backend's url"
+	case saysStoreFailed.MatchString(said) && !saysStoreRefused.MatchString(said) && !aboutOwnQuery.MatchString(said):
+		failure.Fix = "check the stores behind the server: one is down, or none holds the query's external labels"
+	case refusal:
 		failure.Reason, failure.Fix = backends.BadQuery, "correct the query; the debug page shows it as sent"
 	}
 	return failure

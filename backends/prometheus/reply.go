@@ -1,15 +1,16 @@
 package prometheus
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	jsoniter "github.com/json-iterator/go"
 
 	"github.com/plumbline/plumbline/backends"
 )
@@ -19,22 +20,26 @@ const fixTooLarge = "aggregate in the query, as with sum by (...), or narrow its
 var (
 	errTooManyBytes  = backends.Errorf(backends.BadQuery, fixTooLarge, "the reply is larger than %d MiB", backends.MaxResponseBytes>>20)
 	errTooManySeries = backends.Errorf(backends.BadQuery, fixTooLarge, "the reply has more than %d series", backends.MaxSeries)
+	errTooManyLabels = backends.Errorf(backends.BadQuery, fixTooLarge, "the reply has more than %d labels", maxLabels)
+
+	errNoInstantResult = backends.Errorf(backends.BadQuery, "write a query that gives one number for each series, as last_over_time does of a range",
+		"the result is a range or a string")
 )
 
-// maxProbeRows allows several probes for each of the most objects that a reply can have.
-const maxProbeRows = 10 * backends.MaxSeries
+const (
+	// maxProbeRows allows several probes for each of the most objects that a reply can have.
+	maxProbeRows = 10 * backends.MaxSeries
+	// maxLabels keeps the rows of a reply with very short labels from taking many times its size.
+	maxLabels  = 2_000_000
+	maxRemarks = 10
+)
 
-// envelope is what every reply of the API has.
-type envelope struct {
-	Status    string          `json:"status"`
-	Data      json.RawMessage `json:"data"`
-	ErrorType string          `json:"errorType"`
-	Error     string          `json:"error"`
-	Warnings  []string        `json:"warnings"`
-	Infos     []string        `json:"infos"`
-	IsPartial bool            `json:"isPartial"`
-	// Message is how AWS and some gateways explain a refusal.
-	Message string `json:"message"`
+// dataReader decodes the data of a reply.
+type dataReader struct {
+	// read takes the value of the key data, if there is one.
+	read func(*jsoniter.Iterator) error
+	// finish is called if the reply is whole, and a success.
+	finish func() error
 }
 
 // remarks are what a server says about a successful reply, fit for a message.
@@ -44,19 +49,50 @@ type remarks struct {
 	advice []string
 }
 
-// position is where in the query as sent an annotation points, which is no help to a user.
-var position = regexp.MustCompile(` \(\d+:\d+\)$`)
-
-// open decodes a reply that came with status 200.
-func (c *client) open(body []byte, call apiCall) (remarks, error) {
-	var reply envelope
-	err := json.Unmarshal(body, &reply)
+// decodeReply reads a reply that came with status 200. It makes one pass, and stops at the first
+// limit that is passed.
+func (c *client) decodeReply(body []byte, data dataReader, confined bool) (remarks, error) {
+	var (
+		status       string
+		partial      bool
+		gaps, advice []string
+		err          error
+	)
+	in := jsoniter.ParseBytes(jsoniter.ConfigDefault, body)
+	in.ReadObjectCB(func(in *jsoniter.Iterator, key string) bool {
+		switch key {
+		case "status":
+			status = in.ReadString()
+		case "data":
+			err = data.read(in)
+		case "isPartial":
+			partial = !in.ReadNil() && in.ReadBool()
+		case "warnings", "infos":
+			in.ReadArrayCB(func(in *jsoniter.Iterator) bool {
+				// Before Prometheus 2.54, infos came as warnings.
+				remark, list := in.ReadString(), &advice
+				if key == "warnings" && !strings.HasPrefix(remark, "PromQL info") {
+					list = &gaps
+				}
+				if len(*list) < maxRemarks {
+					*list = append(*list, remark)
+				}
+				return in.Error == nil
+			})
+		default:
+			in.Skip()
+		}
+		return err == nil && in.Error == nil
+	})
 	switch {
-	case err == nil && reply.Status == "error":
-		return remarks{}, c.statusFailure(http.StatusOK, body, call.confined)
-	case err == nil && reply.Status == "success":
-		err = call.decode(reply.Data)
-	case err == nil:
+	case err != nil:
+	case in.Error != nil || in.WhatIsNext() != jsoniter.InvalidValue || !errors.Is(in.Error, io.EOF):
+		err = errors.New("not one JSON object")
+	case status == "error":
+		err = c.statusFailure(http.StatusOK, body, confined)
+	case status == "success":
+		err = data.finish()
+	default:
 		err = errors.New("no status")
 	}
 	if known, ok := errors.AsType[*backends.Error](err); ok {
@@ -65,28 +101,25 @@ func (c *client) open(body []byte, call apiCall) (remarks, error) {
 		return remarks{}, c.garbledFailure(body)
 	}
 
-	const maxAdvice = 10
-	var said remarks
-	var gaps []string
-	for i, remark := range slices.Concat(reply.Warnings, reply.Infos) {
-		shown := c.censor.quote(position.ReplaceAllString(remark, ""), call.confined)
-		// Before Prometheus 2.54, infos came as warnings.
-		if i < len(reply.Warnings) && !strings.HasPrefix(remark, "PromQL info") {
-			gaps = append(gaps, shown)
-		} else if len(said.advice) < maxAdvice && !slices.Contains(said.advice, shown) {
-			said.advice = append(said.advice, shown)
-		}
-		if len(gaps) == maxAdvice {
-			break
-		}
-	}
-	slices.Sort(said.advice)
+	said := remarks{advice: c.quoteRemarks(advice, confined)}
 	if len(gaps) > 0 {
-		said.gap = "the server warns: " + slices.Min(gaps)
-	} else if reply.IsPartial {
+		said.gap = "the server warns: " + c.quoteRemarks(gaps, confined)[0]
+	} else if partial {
 		said.gap = "the server marks its answer isPartial"
 	}
 	return said, nil
+}
+
+// position is where in the query as sent an annotation points, which is no help to a user.
+var position = regexp.MustCompile(` \(\d+:\d+\)$`)
+
+// quoteRemarks sorts them, since a server's order changes from call to call.
+func (c *client) quoteRemarks(all []string, confined bool) []string {
+	for i, remark := range all {
+		all[i] = c.quote(position.ReplaceAllString(remark, ""), confined)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // row is one series of an instant vector.
@@ -98,57 +131,130 @@ type row struct {
 	stamp float64
 }
 
-// decodeVector counts as it goes, so that a reply of countless tiny series takes little memory.
-func decodeVector(data json.RawMessage) ([]row, error) {
-	var result struct {
-		ResultType string `json:"resultType"`
-		Result     vector `json:"result"`
-	}
-	if err := json.Unmarshal(data, &result); err != nil {
-		return nil, err
-	}
-	if result.ResultType != "vector" {
-		return nil, fmt.Errorf("a result of type %q", result.ResultType)
-	}
-	return result.Result, nil
+// queryResult is the data of an instant query.
+type queryResult struct {
+	resultType string
+	rows       []row
+	scalar     sample
+
+	// series counts the rows that answer no probe.
+	series, labels int
+	// texts has each label name and value once, so that rows share their memory.
+	texts   map[string]string
+	scratch backends.Labels
 }
 
-type vector []row
+func (q *queryResult) read(in *jsoniter.Iterator) (err error) {
+	*q = queryResult{texts: map[string]string{}}
+	in.ReadObjectCB(func(in *jsoniter.Iterator, key string) bool {
+		switch key {
+		case "resultType":
+			q.resultType = in.ReadString()
+		case "result":
+			in.ReadArrayCB(func(in *jsoniter.Iterator) bool {
+				if in.WhatIsNext() != jsoniter.ObjectValue {
+					return q.scalar.readPart(in)
+				}
+				err = q.readRow(in)
+				return err == nil
+			})
+		default:
+			in.Skip()
+		}
+		return err == nil && in.Error == nil
+	})
+	return err
+}
 
-// UnmarshalJSON implements json.Unmarshaler.
-func (v *vector) UnmarshalJSON(raw []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	if first, err := decoder.Token(); err != nil || (first != json.Delim('[') && first != nil) {
-		return errors.New("the result is not a list")
+func (q *queryResult) finish() error {
+	switch {
+	case q.resultType == "vector" && q.scalar.count == 0:
+		return nil
+	case q.resultType == "scalar":
+		q.rows = make([]row, 1)
+		return q.scalar.store(&q.rows[0])
+	case q.resultType == "matrix", q.resultType == "string":
+		return errNoInstantResult
 	}
-	series := 0
-	for decoder.More() {
-		var item struct {
-			Metric    map[string]string  `json:"metric"`
-			Value     [2]json.RawMessage `json:"value"`
-			Histogram json.RawMessage    `json:"histogram"`
+	return fmt.Errorf("a result of type %q", q.resultType)
+}
+
+func (q *queryResult) readRow(in *jsoniter.Iterator) error {
+	var r row
+	var value sample
+	isRange := false
+	in.ReadObjectCB(func(in *jsoniter.Iterator, key string) bool {
+		switch {
+		case in.ReadNil():
+		case key == "metric":
+			r.labels = q.readLabels(in)
+		case key == "value":
+			in.ReadArrayCB(value.readPart)
+		default:
+			r.histogram = r.histogram || key == "histogram"
+			isRange = isRange || key == "values" || key == "histograms"
+			in.Skip()
 		}
-		if err := decoder.Decode(&item); err != nil {
-			return err
-		}
-		if item.Metric[probeLabel] == "" {
-			series++
-		}
-		if series > backends.MaxSeries || len(*v)-series > maxProbeRows {
-			return errTooManySeries
-		}
-		r := row{labels: make(backends.Labels, 0, len(item.Metric)), histogram: len(item.Histogram) > 0 && item.Histogram[0] == '['}
-		if !r.histogram {
-			var err error
-			if r.value, err = strconv.ParseFloat(string(bytes.Trim(item.Value[1], `"`)), 64); err != nil {
-				return err
-			}
-		}
-		r.stamp, _ = strconv.ParseFloat(string(item.Value[0]), 64) // A histogram has none here.
-		for name, value := range item.Metric {
-			r.labels = append(r.labels, backends.Label{Name: name, Value: value})
-		}
-		*v = append(*v, r)
+		return in.Error == nil && q.labels <= maxLabels
+	})
+	if r.labels.Get(probeLabel) == "" {
+		q.series++
 	}
-	return nil
+	q.rows = append(q.rows, r)
+	switch {
+	case q.labels > maxLabels:
+		return errTooManyLabels
+	case q.series > backends.MaxSeries || len(q.rows)-q.series > maxProbeRows:
+		return errTooManySeries
+	case isRange:
+		return errNoInstantResult
+	case in.Error != nil || r.histogram:
+		return in.Error
+	}
+	return value.store(&q.rows[len(q.rows)-1])
+}
+
+func (q *queryResult) readLabels(in *jsoniter.Iterator) backends.Labels {
+	q.scratch = q.scratch[:0]
+	in.ReadObjectCB(func(in *jsoniter.Iterator, name string) bool {
+		q.scratch = append(q.scratch, backends.Label{Name: q.shared(name), Value: q.shared(in.ReadString())})
+		q.labels++
+		return in.Error == nil && q.labels <= maxLabels
+	})
+	return append(make(backends.Labels, 0, len(q.scratch)), q.scratch...)
+}
+
+func (q *queryResult) shared(text string) string {
+	kept, found := q.texts[text]
+	if !found {
+		kept = strings.ToValidUTF8(text, "\ufffd")
+		q.texts[text] = kept
+	}
+	return kept
+}
+
+// sample is the pair [time, "value"].
+type sample struct {
+	parts [2]string
+	count int
+}
+
+func (s *sample) readPart(in *jsoniter.Iterator) bool {
+	part := &s.parts[min(s.count, 1)]
+	if s.count++; in.WhatIsNext() == jsoniter.StringValue {
+		*part = in.ReadString()
+	} else {
+		*part = string(in.ReadNumber())
+	}
+	return in.Error == nil
+}
+
+func (s *sample) store(r *row) error {
+	if s.count != len(s.parts) {
+		return errors.New("a sample that is no pair")
+	}
+	var stampErr, valueErr error
+	r.stamp, stampErr = strconv.ParseFloat(s.parts[0], 64)
+	r.value, valueErr = strconv.ParseFloat(s.parts[1], 64)
+	return errors.Join(stampErr, valueErr)
 }

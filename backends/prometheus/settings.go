@@ -38,15 +38,50 @@ func (s *Settings) Validate() []backends.Problem {
 	if authorizes && hasUser {
 		problem("url", "the URL has a user, and http has credentials too; keep one of them")
 	}
+	for _, key := range s.identityKeys() {
+		if authorizes || hasUser {
+			problem(key, "%s sets the Authorization header itself; remove the other credentials", key)
+		}
+		authorizes = true
+	}
 	if s.SigV4 != nil {
 		if err := s.SigV4.Validate(); err != nil {
 			problem("sigv4", "%v", err)
 		}
-		if authorizes || hasUser {
-			problem("sigv4", "sigv4 sets the Authorization header itself; remove the other credentials")
+	}
+	if s.Azure != nil && s.Azure.AuthorityHost != "" {
+		if u, err := url.Parse(s.Azure.AuthorityHost); err != nil || !isHTTP(u) || u.User != nil || u.RawQuery != "" {
+			problems = append(problems, backends.Problem{Path: []string{"azure", "authorityHost"},
+				Message: "this is not an http or https URL without a user or a query; write one such as " + azureAuthority})
 		}
 	}
 	return problems
+}
+
+// identityKeys lists the blocks that name an identity in some cloud.
+func (s *Settings) identityKeys() []string {
+	var keys []string
+	if s.SigV4 != nil {
+		keys = append(keys, "sigv4")
+	}
+	if s.Azure != nil {
+		keys = append(keys, "azure")
+	}
+	if s.Google != nil {
+		keys = append(keys, "google")
+	}
+	return keys
+}
+
+// fixDenied is the advice when credentials cannot be had, or are refused.
+func (s *Settings) fixDenied() string {
+	switch {
+	case s.Azure != nil:
+		return `label the adapter's pod azure.workload.identity/use: "true", federate the identity with its service account, and give it the role Monitoring Data Reader`
+	case s.Google != nil:
+		return "check the adapter's workload identity or google.credentialsFile, and give it roles/monitoring.viewer"
+	}
+	return "check the credentials under the backend's http, sigv4, azure or google"
 }
 
 // SetDirectory resolves the relative paths of secret files against dir.
@@ -77,7 +112,7 @@ func (s *Settings) base() (base *url.URL, wrong string) {
 		return nil, "a url is required, " + example
 	}
 	base, err := url.Parse(raw)
-	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Hostname() == "" {
+	if err != nil || !isHTTP(base) {
 		return nil, "this is not an http or https URL; write one " + example
 	}
 	if _, err := url.ParseQuery(base.RawQuery); err != nil {
@@ -87,6 +122,10 @@ func (s *Settings) base() (base *url.URL, wrong string) {
 		return nil, "the URL names the query endpoint; end it before /api/v1"
 	}
 	return base, ""
+}
+
+func isHTTP(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }
 
 // httpConfig returns a copy that may be validated, which changes it.

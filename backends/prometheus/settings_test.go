@@ -7,6 +7,8 @@ import (
 
 	"github.com/prometheus/common/config"
 	"github.com/prometheus/sigv4"
+
+	"github.com/plumbline/plumbline/backends"
 )
 
 func TestValidate(t *testing.T) {
@@ -27,6 +29,10 @@ func TestValidate(t *testing.T) {
 		{"two kinds of credentials", Settings{URL: url, HTTP: &config.HTTPClientConfig{BearerToken: "hunter22", BasicAuth: &config.BasicAuth{}}}, "[http] at most one of"},
 		{"a certificate without its key", Settings{URL: url, HTTP: &config.HTTPClientConfig{TLSConfig: config.TLSConfig{CertFile: "c"}}}, "[http] tls_config"},
 		{"sigv4 beside a token", Settings{URL: url, HTTP: token, SigV4: &sigv4.SigV4Config{}}, "[sigv4] sigv4 sets"},
+		{"two clouds", Settings{URL: url, Azure: &Azure{}, Google: &Google{}}, "[google] google sets"},
+		{"azure beside a URL's user", Settings{URL: "http://me:hunter22@prom", Azure: &Azure{}}, "[azure] azure sets"},
+		{"azure beside headers", Settings{URL: url, Azure: &Azure{}, HTTP: &config.HTTPClientConfig{HTTPHeaders: &config.Headers{}}}, "[]"},
+		{"an authority without a scheme", Settings{URL: url, Azure: &Azure{AuthorityHost: "login.example"}}, "[azure authorityHost]"},
 		{"half a key pair", Settings{URL: url, SigV4: &sigv4.SigV4Config{AccessKey: "a"}}, "[sigv4] must provide"},
 	}
 	for _, tt := range tests {
@@ -49,8 +55,10 @@ func TestAddressHoldsNoSecret(t *testing.T) {
 }
 
 func TestQuotingTheServer(t *testing.T) {
-	settings := &Settings{URL: "http://prometheus?key=hunter22&dedup=true", HTTP: &config.HTTPClientConfig{BearerToken: "s3cr3t-t0ken"}}
-	base, _ := settings.base()
+	settings := &Settings{URL: "http://prometheus?key=hunter22&dedup=true"}
+	c := newClient(settings, backends.Env{})
+	c.rememberUnwatchedSecrets()
+	c.redactor.AddHeader("Authorization", []string{"Bearer s3cr3t-t0ken"})
 	tests := []struct {
 		name, said string
 		confined   bool
@@ -59,18 +67,13 @@ func TestQuotingTheServer(t *testing.T) {
 		{name: "plain words stay", said: "true: container_memory_working_set_bytes_total exceeds 50000 series",
 			want: "true: container_memory_working_set_bytes_total exceeds 50000 series"},
 		{name: "configured secrets go", said: "bad key hunter22 or s3cr3t-t0ken", want: "bad key ... or ..."},
-		{name: "so does a token from a file", said: "refused Bearer abc.def.ghi-jkl", want: "refused ..."},
-		{name: "and a URL's secrets", said: `Get "http://me:pw@store/read?sig=1": EOF`, want: `Get "http://...store/read...": EOF`},
-		{name: "request ids change", said: "failed, id 123e4567-e89b-12d3-a456-426614174000", want: "failed, id ..."},
-		{name: "so do ports", said: "read tcp 10.0.0.1:53124->10.0.0.2:9090: reset", want: "read tcp ...: reset"},
-		{name: "and times", said: "at 2026-01-02T03:04:05.678Z (1767323045678) after 1.25s", want: "at ... (...) after ..."},
-		{name: "a terminal's codes are text", said: "a\x1b[2Jb\nstack trace", want: "a [2Jb"},
+		{name: "only the first line is shown", said: "a\x1b[2Jb\nstack trace", want: "a [2Jb"},
 		{name: "a team reads the engine's words", said: "many-to-many matching not allowed", confined: true, want: "many-to-many matching not allowed"},
 		{name: "but nothing about stores", said: `no answer from store {tenant="bank"}`, confined: true, want: "(its words are not shown to teams)"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			if got := newCensor(base, settings).quote(tt.said, tt.confined); got != tt.want {
+			if got := c.quote(tt.said, tt.confined); got != tt.want {
 				t.Errorf("got %q, want %q", got, tt.want)
 			}
 		})

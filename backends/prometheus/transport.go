@@ -2,39 +2,54 @@ package prometheus
 
 import (
 	"context"
+	"io"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 
+	"github.com/prometheus/client_golang/api"
 	"github.com/prometheus/common/config"
 	"github.com/prometheus/sigv4"
+	"golang.org/x/oauth2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/internal/inflight"
+	"github.com/plumbline/plumbline/backends/internal/redact"
 )
 
-// transport builds its HTTP client on first use, and again after each failure to: certificates and
+// transport builds its API client on first use, and again after each failure to: certificates and
 // AWS credentials may arrive after the adapter starts.
 type transport struct {
-	http  config.HTTPClientConfig
-	sigV4 *sigv4.SigV4Config
-	dial  config.DialContextFunc
+	http     config.HTTPClientConfig
+	sigV4    *sigv4.SigV4Config
+	dial     config.DialContextFunc
+	redactor *redact.Redactor
+	// tokens is nil unless the backend signs in to Azure or Google.
+	tokens  oauth2.TokenSource
+	renewal singleflight.Group
 
 	// building is a lock that a caller can give up on.
 	building chan struct{}
-	built    atomic.Pointer[httpClients]
+	built    atomic.Pointer[builtClient]
 }
 
-type httpClients struct {
-	// plain owns the connections, and full adds what is wrapped around it.
-	plain, full *http.Client
+type builtClient struct {
+	api api.Client
+	// connections is the innermost client, which owns them.
+	connections *http.Client
 }
 
-func newTransport(s *Settings, env backends.Env) *transport {
-	return &transport{http: s.httpConfig(), sigV4: s.SigV4, dial: env.Dial, building: make(chan struct{}, 1)}
+func newTransport(s *Settings, env backends.Env, redactor *redact.Redactor) *transport {
+	return &transport{
+		http: s.httpConfig(), sigV4: s.SigV4, dial: env.Dial, redactor: redactor,
+		tokens: s.tokenSource(env, redactor), building: make(chan struct{}, 1),
+	}
 }
 
-func (t *transport) client(ctx context.Context) (*http.Client, error) {
+func (t *transport) client(ctx context.Context) (api.Client, error) {
 	if built := t.built.Load(); built != nil {
-		return built.full, nil
+		return built.api, nil
 	}
 	select {
 	case t.building <- struct{}{}:
@@ -43,37 +58,115 @@ func (t *transport) client(ctx context.Context) (*http.Client, error) {
 		return nil, ctx.Err()
 	}
 	if built := t.built.Load(); built != nil {
-		return built.full, nil
+		return built.api, nil
 	}
 
-	if err := t.http.Validate(); err != nil {
+	settings := t.http // Validate changes it.
+	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
-	// This keeps 1,000 idle connections per host, and re-reads secret files as they change.
-	plain, err := config.NewClientFromConfig(t.http, "plumbline", config.WithDialContextFunc(t.dial))
+	// This keeps 1,000 idle connections per host, and re-reads secret files as they change. HTTP/2 is
+	// off, since it would buffer 4 MiB of each reply that waits for its turn to be read.
+	inner, err := config.NewClientFromConfig(settings, "plumbline", config.WithDialContextFunc(t.dial), config.WithHTTP2Disabled())
 	if err != nil {
 		return nil, err
 	}
-	full := *plain
-	full.Transport = replayable{plain.Transport}
-	if t.http.OAuth2 != nil {
-		full.Transport = &impatient{next: full.Transport, slots: make(chan struct{}, maxAbandoned)}
+	outer := *inner
+	outer.Transport = replayable{inner.Transport}
+	if settings.OAuth2 != nil {
+		outer.Transport = &cancellable{next: outer.Transport, slots: make(chan struct{}, maxAbandoned)}
 	}
 	if t.sigV4 != nil {
-		if full.Transport, err = sigv4.NewSigV4RoundTripper(t.sigV4, full.Transport, sigv4.WithContext(ctx)); err != nil {
+		if outer.Transport, err = sigv4.NewSigV4RoundTripper(t.sigV4, outer.Transport, sigv4.WithContext(ctx)); err != nil {
 			return nil, err
 		}
 	}
-	t.built.Store(&httpClients{plain: plain, full: &full})
-	return &full, nil
+	outer.Transport = bounded{next: outer.Transport, limiter: inflight.NewLimiter()}
+	// Each request has its whole URL, so the client needs no address.
+	client, err := api.NewClient(api.Config{Client: &outer})
+	if err != nil {
+		return nil, err
+	}
+	t.built.Store(&builtClient{api: client, connections: inner})
+	return client, nil
+}
+
+// authorize adds the token of a cloud's identity. It is no RoundTripper, which would add the token
+// to a redirect to another host too.
+func (t *transport) authorize(request *http.Request) error {
+	if t.tokens == nil {
+		return nil
+	}
+	select {
+	case result := <-t.renewal.DoChan("", func() (any, error) { return t.tokens.Token() }):
+		if result.Err == nil {
+			result.Val.(*oauth2.Token).SetAuthHeader(request)
+		}
+		return result.Err
+	case <-request.Context().Done():
+		return request.Context().Err()
+	}
+}
+
+// rememberSecrets tells the redactor what the HTTP library sends to proxies and OAuth2 servers, on
+// requests of its own that cannot be watched.
+func (t *transport) rememberSecrets() {
+	t.rememberProxy(t.http.ProxyConfig)
+	o := t.http.OAuth2
+	if o == nil {
+		return
+	}
+	t.rememberProxy(o.ProxyConfig)
+	secret := string(o.ClientSecret)
+	if o.ClientSecretFile != "" {
+		// If the file cannot be read, the library reports it.
+		secret, _ = config.NewFileSecret(o.ClientSecretFile).Fetch(context.Background())
+	}
+	// RFC 6749, section 2.3.1: both are escaped before basic authentication encodes them.
+	t.redactor.AddLogin(url.QueryEscape(o.ClientID), url.QueryEscape(secret))
+	if address, err := url.Parse(o.TokenURL); err == nil {
+		t.redactor.AddURL(address)
+	}
+	for _, value := range o.EndpointParams {
+		t.redactor.Add(value)
+	}
+}
+
+func (t *transport) rememberProxy(proxy config.ProxyConfig) {
+	t.redactor.AddURL(proxy.ProxyURL.URL)
+	for name, values := range proxy.GetProxyConnectHeader() {
+		t.redactor.AddHeader(name, values)
+	}
 }
 
 func (t *transport) close() {
 	// The library's OAuth2 transport closes without its lock, racing with any fetch under way. Its
 	// connections are left to the idle timeout.
 	if built := t.built.Load(); built != nil && t.http.OAuth2 == nil {
-		built.plain.CloseIdleConnections()
+		built.connections.CloseIdleConnections()
 	}
+}
+
+// bounded limits the bodies that api.Client reads whole. Of an error, only the start is read.
+type bounded struct {
+	next    http.RoundTripper
+	limiter *inflight.Limiter
+}
+
+func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := b.next.RoundTrip(request)
+	switch {
+	case err != nil:
+		return nil, err
+	case response.StatusCode == http.StatusOK:
+		response.Body = b.limiter.Bound(request.Context(), response)
+	default:
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(response.Body, inflight.FreeBytes), response.Body}
+	}
+	return response, nil
 }
 
 // replayable lets net/http send a POST again when an idle connection turns out to be closed.
@@ -88,26 +181,26 @@ func (r replayable) RoundTrip(request *http.Request) (*http.Response, error) {
 
 const maxAbandoned = 1024
 
-// impatient returns when a request's context ends, which fetching an OAuth2 token does not.
-type impatient struct {
+// cancellable returns when a request's context ends, which fetching an OAuth2 token does not.
+type cancellable struct {
 	next http.RoundTripper
 	// slots bounds the goroutines that a hanging token endpoint can hold.
 	slots chan struct{}
 }
 
-func (i *impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+func (c *cancellable) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	select {
-	case i.slots <- struct{}{}:
+	case c.slots <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	var response *http.Response
 	done := make(chan error)
 	go func() {
-		defer func() { <-i.slots }()
+		defer func() { <-c.slots }()
 		var err error
-		response, err = i.next.RoundTrip(request) //nolint:bodyclose // Whoever takes the response closes it.
+		response, err = c.next.RoundTrip(request) //nolint:bodyclose // Whoever takes the response closes it.
 		select {
 		case done <- err:
 		case <-ctx.Done():

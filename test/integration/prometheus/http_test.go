@@ -25,6 +25,9 @@ import (
 	"github.com/plumbline/plumbline/test/promtest"
 )
 
+// patience is the timeout of tests on the real clock, which must pass on a busy machine.
+const patience = time.Minute
+
 // recorder keeps the requests that pass through it.
 type recorder struct {
 	next     http.Handler
