@@ -35,12 +35,12 @@ type Cluster struct {
 	// groups holds a *group for each API group that was asked about.
 	groups *cache.LRUExpireCache
 
-	mu      sync.Mutex
-	mirrors map[mirrorKey]*mirror
+	mu        sync.Mutex
+	informers map[informerKey]*informer
 }
 
-// mirrorKey keeps the mirror of whole HPAs apart from that of their metadata.
-type mirrorKey struct {
+// informerKey keeps the informer of whole HPAs apart from that of their metadata.
+type informerKey struct {
 	resource schema.GroupVersionResource
 	whole    bool
 }
@@ -61,7 +61,7 @@ func New(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	}
 	return &Cluster{
 		life: ctx, client: client, metadata: metadataClient, dynamic: dynamicClient,
-		groups: cache.NewLRUExpireCache(maxGroups), mirrors: map[mirrorKey]*mirror{},
+		groups: cache.NewLRUExpireCache(maxGroups), informers: map[informerKey]*informer{},
 	}, nil
 }
 

@@ -25,7 +25,7 @@ func questionKey(question autoscaler.Question) string { return fmt.Sprintf("%q",
 // is the controller's. It reads informers only, so the sizes are those of the HPAs' last sync.
 func (c *Cluster) Readers(ctx context.Context, question autoscaler.Question, tolerance float64) ([]autoscaler.Reader, error) {
 	resource := autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers")
-	hpas, err := c.mirrored(ctx, mirrorKey{resource: resource, whole: true}, c.hpaOrigin)
+	hpas, err := c.indexed(ctx, informerKey{resource: resource, whole: true}, c.hpaListWatch)
 	if err != nil {
 		return nil, err
 	}
@@ -50,9 +50,9 @@ func (c *Cluster) Readers(ctx context.Context, question autoscaler.Question, tol
 	return readers, nil
 }
 
-func (c *Cluster) hpaOrigin() origin {
+func (c *Cluster) hpaListWatch() listWatch {
 	client := c.client.AutoscalingV2().HorizontalPodAutoscalers(metav1.NamespaceAll)
-	return origin{
+	return listWatch{
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return client.List(ctx, options)
 		},
@@ -88,7 +88,7 @@ func (c *Cluster) readyPods(ctx context.Context, hpa *autoscaler.HPA) int32 {
 	if err != nil {
 		return unknown
 	}
-	workloads, err := c.mirrored(ctx, mirrorKey{resource: resource.GroupVersionResource, whole: true}, func() origin { return c.workloadOrigin(resource) })
+	workloads, err := c.indexed(ctx, informerKey{resource: resource.GroupVersionResource, whole: true}, func() listWatch { return c.workloadListWatch(resource) })
 	if err != nil {
 		return unknown
 	}
@@ -108,9 +108,9 @@ func readyReplicas(workload *unstructured.Unstructured) int64 {
 	return ready
 }
 
-func (c *Cluster) workloadOrigin(resource Resource) origin {
+func (c *Cluster) workloadListWatch(resource Resource) listWatch {
 	client := c.dynamic.Resource(resource.GroupVersionResource)
-	return origin{
+	return listWatch{
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return client.List(ctx, options)
 		},

@@ -56,9 +56,9 @@ func (c *Cluster) NamespaceNames(ctx context.Context) ([]string, error) {
 }
 
 func (c *Cluster) metadataOf(ctx context.Context, resource Resource) (cache.Indexer, error) {
-	return c.mirrored(ctx, mirrorKey{resource: resource.GroupVersionResource}, func() origin {
+	return c.indexed(ctx, informerKey{resource: resource.GroupVersionResource}, func() listWatch {
 		client := c.metadata.Resource(resource.GroupVersionResource)
-		return origin{
+		return listWatch{
 			list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 				return client.List(ctx, options)
 			},
