@@ -5,10 +5,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	logsapi "k8s.io/component-base/logs/api/v1"
 )
 
 func TestCommandLine(t *testing.T) {
 	const head = "apiVersion: plumbline/v1\nbackends: [{name: prom, prometheus: {url: 'http://127.0.0.1:1'}}]\nmetrics:\n"
+	logsapi.ReapplyHandling = logsapi.ReapplyHandlingIgnoreUnchanged
 	t.Chdir(t.TempDir())
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	for name, text := range map[string]string{
@@ -42,6 +45,8 @@ func TestCommandLine(t *testing.T) {
 		{"check", true, []string{"--config"}},
 
 		{"/adapter --logtostderr=true --config good.yaml", true, []string{"give --kubeconfig or --standalone"}},
+		{"--alsologtostderr --stderrthreshold INFO --log_dir=/x --skip_headers --config good.yaml", true, []string{"give --kubeconfig or --standalone"}},
+		{"--logging-format=xml --config good.yaml", true, []string{"--logging-format", `"xml"`}},
 		{"serve --standalone --config cut.yaml", true, []string{"cut.yaml:"}},
 		{"--standalone --config good.yaml --apis=resource", true, []string{"give external, custom, or both"}},
 		{"--standalone --config good.yaml --bind-address=0.0.0.0", true, []string{"use a loopback address"}},

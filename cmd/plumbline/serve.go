@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	logsapi "k8s.io/component-base/logs/api/v1"
 	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/klog/v2"
 
@@ -21,6 +22,7 @@ import (
 type serveOptions struct {
 	server       *server.Options
 	sources      sources
+	logging      *logsapi.LoggingConfiguration
 	debugAddress string
 	tolerance    float64
 }
@@ -33,7 +35,17 @@ func newServeCommand() *cobra.Command {
 		Example: `  plumbline serve --config /etc/plumbline/config.yaml --secure-port 6443
   plumbline serve --config config.yaml --standalone --debug-address 127.0.0.1:8080`,
 		Args: onlyOldProgramName,
-		RunE: func(command *cobra.Command, _ []string) error { return o.run(command.Context()) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := logsapi.ValidateAndApply(o.logging, nil); err != nil {
+				return fmt.Errorf("setting up logging from --logging-format and its like: %w", err)
+			}
+			err := o.run(command.Context())
+			if err != nil && o.logging.Format != logsapi.DefaultLogFormat {
+				klog.ErrorS(err, "Cannot serve") // Whoever parses the log needs its last line most.
+				return errReported
+			}
+			return err
+		},
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
@@ -43,8 +55,7 @@ func newServeCommand() *cobra.Command {
 	flags.Float64Var(&o.tolerance, "hpa-tolerance", autoscaler.DefaultTolerance,
 		"The HPA controller's --horizontal-pod-autoscaler-tolerance. Fallbacks depend on it.")
 	o.server = server.NewOptions(flags)
-	flags.Bool("logtostderr", true, "Accepted and ignored: logs always go to standard error.")
-	hide(flags.Lookup("logtostderr"))
+	o.logging = addLoggingFlags(flags)
 	return command
 }
 
