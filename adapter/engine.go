@@ -38,6 +38,8 @@ type Observer interface {
 	Answered(Evaluation)
 	// Retain follows each change of the catalog, with the definitions now in force.
 	Retain([]*config.Definition)
+	// Panicked follows each fetch that did.
+	Panicked(*config.Backend)
 	// Meter returns what counts a backend's calls.
 	Meter(*config.Backend) backends.Meter
 }
@@ -85,6 +87,10 @@ func New(store *config.Store, options Options) *Engine {
 			env.Meter = options.Observer.Meter(backend)
 		}
 		return env
+	}, func(backend *config.Backend) {
+		if options.Observer != nil {
+			options.Observer.Panicked(backend)
+		}
 	})
 	e.cache = cache.New(e.pool)
 	changed := make(chan struct{}, 1)

@@ -60,6 +60,8 @@ type Error struct {
 	// Unreachable is true if no connection could be made to the backend's own address. Trouble
 	// with an address that only this query uses does not count.
 	Unreachable bool
+	// Panic is the value and the stack of a panic that Recover caught. It is for the log only.
+	Panic string
 }
 
 // Errorf returns an Error whose Seen is formatted.

@@ -23,8 +23,8 @@ const (
 
 // Telemetry observes an engine. It is safe for concurrent use.
 type Telemetry struct {
-	cache, calls, billed *prometheus.CounterVec
-	latency              *prometheus.HistogramVec
+	cache, calls, billed, panics *prometheus.CounterVec
+	latency                      *prometheus.HistogramVec
 
 	mu sync.Mutex
 	// answers are plain counts, so that those of a removed metric are easy to drop.
@@ -49,6 +49,7 @@ func New() *Telemetry {
 		cache:   counter("plumbline_cache_lookups_total", "Polls by how the cache served them.", "result"),
 		calls:   counter("plumbline_backend_calls_total", "Calls to a backend, by outcome.", "backend", "operation", "reason"),
 		billed:  counter("plumbline_backend_billed_reads_total", "Metric reads that the backend bills for.", "backend"),
+		panics:  counter("plumbline_backend_panics_total", "Fetches that failed because the adapter panicked.", "backend"),
 		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "plumbline_backend_call_duration_seconds", Help: "How long calls to a backend take.", Buckets: prometheus.DefBuckets,
 		}, []string{"backend", "operation"}),
@@ -57,7 +58,7 @@ func New() *Telemetry {
 
 // Register exposes the counts, and the state of the engine that they come from.
 func (t *Telemetry) Register(registry prometheus.Registerer, engine *adapter.Engine, version string) {
-	registry.MustRegister(t.cache, t.calls, t.billed, t.latency, &state{t, engine, version})
+	registry.MustRegister(t.cache, t.calls, t.billed, t.panics, t.latency, &state{t, engine, version})
 }
 
 // Answered implements adapter.Observer.
@@ -99,8 +100,14 @@ func label(reason backends.Reason) string {
 	return string(reason)
 }
 
+// Panicked implements adapter.Observer.
+func (t *Telemetry) Panicked(backend *config.Backend) { t.panics.WithLabelValues(backend.Name).Inc() }
+
 // Meter implements adapter.Observer.
-func (t *Telemetry) Meter(backend *config.Backend) backends.Meter { return meter{t, backend.Name} }
+func (t *Telemetry) Meter(backend *config.Backend) backends.Meter {
+	t.panics.WithLabelValues(backend.Name) // It starts at 0, so that the first panic is an increase.
+	return meter{t, backend.Name}
+}
 
 type meter struct {
 	*Telemetry

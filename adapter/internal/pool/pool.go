@@ -9,16 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/klog/v2"
+
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
-)
-
-// Bounds on concurrent fetches from one backend. Queries that keep timing out have a semaphore of their
-// own, so that they cannot crowd out the healthy ones.
-const (
-	maxFetches     = 256
-	maxRetries     = 64
-	maxTeamFetches = 8
 )
 
 // outageTTL is how long a failure to connect, or a run of timeouts, says anything about the next attempt.
@@ -33,7 +27,8 @@ type Health struct {
 
 // Pool holds the open backends, by digest. It is safe for concurrent use.
 type Pool struct {
-	env func(*config.Backend) backends.Env
+	env      func(*config.Backend) backends.Env
+	panicked func(*config.Backend)
 
 	mu   sync.Mutex
 	open map[string]*openBackend
@@ -42,42 +37,52 @@ type Pool struct {
 }
 
 type openBackend struct {
-	backend          backends.Backend
-	fetches, retries *semaphore
+	backend backends.Backend
 
 	// Pool.mu guards the rest.
-	users    int
-	teams    map[string]*semaphore
-	timeouts map[string]timeoutStreak
-	health   Health
+	users int
+	// semaphores are those that some job holds or waits for.
+	semaphores map[limit]*semaphore
+	streaks    streaks
+	health     Health
 	// outage is the last result, if that was a failure to connect.
 	outage *Result
 }
 
-// New returns a pool that opens each backend with the Env that env gives for it.
-func New(env func(*config.Backend) backends.Env) *Pool {
-	return &Pool{env: env, open: map[string]*openBackend{}}
+// New returns a pool that opens each backend with the Env that env gives for it, and calls panicked
+// for each job that does.
+func New(env func(*config.Backend) backends.Env, panicked func(*config.Backend)) *Pool {
+	return &Pool{env: env, panicked: panicked, open: map[string]*openBackend{}}
 }
 
 // Run runs a job when its turn comes. For a query that keeps timing out, earlier is its last
 // failure, which stands if there is no room to retry.
 func (p *Pool) Run(ctx context.Context, job Job, earlier *backends.Error) *Result {
-	b, limits := p.use(job, earlier != nil)
-	defer p.release(job.Definition.Backend.Digest, b)
+	b, semaphores := p.use(job, earlier != nil)
+	defer p.release(job, b, semaphores)
 
 	result := &Result{}
-	for _, limit := range limits {
-		if !limit.acquire(ctx) {
-			result.FetchedAt, result.Err = time.Now(), cmp.Or(earlier, crowded(job, cap(limit.slots)))
+	for _, s := range semaphores {
+		if !s.acquire(ctx) {
+			result.FetchedAt, result.Err = time.Now(), cmp.Or(earlier, crowded(job, s.limit.width))
 			return result
 		}
-		defer func() { limit.release(result.TimedOut()) }()
+		defer func() { s.release(result.TimedOut()) }()
 	}
 	result.FetchedAt = time.Now()
-	reading, keepFor, err := job.Read(ctx, b.backend)
+	reading, keepFor, err := read(ctx, job, b.backend)
 	result.Reading, result.KeepFor, result.Err = reading, keepFor, backends.AsError(err)
+	if result.Err != nil && result.Err.Panic != "" {
+		klog.ErrorS(nil, "A fetch panicked", "metric", job.Definition.Name, "backend", job.Definition.Backend.Name, "panic", result.Err.Panic)
+		p.panicked(job.Definition.Backend)
+	}
 	p.record(b, job, result.Err, earlier != nil)
 	return result
+}
+
+func read(ctx context.Context, job Job, from backends.Backend) (_ backends.Reading, _ time.Duration, err error) {
+	defer backends.Recover(&err)
+	return job.Read(ctx, from)
 }
 
 func crowded(job Job, limit int) *backends.Error {
@@ -94,35 +99,33 @@ func (p *Pool) use(job Job, retry bool) (*openBackend, []*semaphore) {
 	backend := job.Definition.Backend
 	b := p.open[backend.Digest]
 	if b == nil {
-		b = &openBackend{
-			backend: backend.Settings.Open(p.env(backend)),
-			fetches: newSemaphore(maxFetches), retries: newSemaphore(maxRetries),
-			teams: map[string]*semaphore{}, timeouts: map[string]timeoutStreak{},
-		}
+		b = &openBackend{backend: backend.Settings.Open(p.env(backend)), semaphores: map[limit]*semaphore{}, streaks: streaks{}}
 		p.open[backend.Digest] = b
 	}
 	b.users++
-	if job.Batched() {
-		return b, nil
-	}
-	var limits []*semaphore
-	if team := job.Team(); team != "" {
-		if b.teams[team] == nil {
-			b.teams[team] = newSemaphore(maxTeamFetches)
+	metric, _ := groupsOf(job)
+	var semaphores []*semaphore
+	for _, l := range limitsOf(job, retry || b.streaks.hangs(metric)) {
+		if b.semaphores[l] == nil {
+			b.semaphores[l] = newSemaphore(l)
 		}
-		limits = append(limits, b.teams[team])
+		b.semaphores[l].users++
+		semaphores = append(semaphores, b.semaphores[l])
 	}
-	if retry {
-		return b, append(limits, b.retries)
-	}
-	return b, append(limits, b.fetches)
+	return b, semaphores
 }
 
-func (p *Pool) release(digest string, b *openBackend) {
+// release undoes use.
+func (p *Pool) release(job Job, b *openBackend, semaphores []*semaphore) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for _, s := range semaphores {
+		if s.users--; s.users == 0 {
+			delete(b.semaphores, s.limit)
+		}
+	}
 	b.users--
-	p.closeIfUnwanted(digest, b)
+	p.closeIfUnwanted(job.Definition.Backend.Digest, b)
 }
 
 // Retain closes the backends that none of these metrics uses, each once its last job has ended.
@@ -137,17 +140,13 @@ func (p *Pool) Retain(definitions []*config.Definition) {
 	defer p.mu.Unlock()
 	p.wanted = wanted
 	for digest, b := range p.open {
-		maps.DeleteFunc(b.timeouts, func(_ string, s timeoutStreak) bool { return time.Since(s.latest) >= outageTTL })
+		maps.DeleteFunc(b.streaks, func(_ group, s timeoutStreak) bool { return s.expired() })
 		p.closeIfUnwanted(digest, b)
 	}
 }
 
 func (p *Pool) closeIfUnwanted(digest string, b *openBackend) {
-	if b.users > 0 {
-		return
-	}
-	clear(b.teams) // They are all empty, and namespaces come and go.
-	if !p.wanted[digest] {
+	if b.users == 0 && !p.wanted[digest] {
 		delete(p.open, digest)
 		b.backend.Close()
 	}
@@ -158,13 +157,10 @@ func (p *Pool) record(b *openBackend, job Job, failure *backends.Error, retry bo
 	defer p.mu.Unlock()
 	now := time.Now()
 	b.outage = nil
-	switch scope := job.Definition.Scope; {
-	case failure == nil || !failure.Timeout:
-		delete(b.timeouts, scope)
-	case retry: // It is known to be slow, and so is no news.
-		b.timeouts[scope] = b.timeouts[scope].with("", now)
-	default:
-		b.timeouts[scope] = b.timeouts[scope].with(job.Query.Key(), now)
+	if failure != nil && failure.Timeout {
+		b.streaks.timedOut(job, retry)
+	} else {
+		b.streaks.answered(job)
 	}
 	if failure == nil {
 		b.health.LastSuccess = now
@@ -181,17 +177,24 @@ func (p *Pool) LikelyFailure(job Job) *Result {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	backend := job.Definition.Backend
+	metric, scope := groupsOf(job)
 	switch b := p.open[backend.Digest]; {
 	case b == nil:
 	case b.outage != nil && time.Since(b.outage.FetchedAt) < outageTTL:
 		return b.outage
-	case b.timeouts[job.Definition.Scope].holds():
-		failure := backends.Errorf(backends.BackendUnavailable, "check its load, and make the slow queries cheaper",
-			"backend %s lets one query after another time out", backend.Name)
-		failure.Timeout = true
-		return &Result{Err: failure, FetchedAt: time.Now()}
+	case b.streaks.hangs(scope):
+		return expectedTimeout("check its load, and make the slow queries cheaper", "backend %s lets one query after another time out", backend)
+	case b.streaks.hangs(metric):
+		return expectedTimeout("make the metric's query cheaper, and check the backend's load",
+			"backend %s lets one query of this metric after another time out", backend)
 	}
 	return nil
+}
+
+func expectedTimeout(fix, seen string, backend *config.Backend) *Result {
+	failure := backends.Errorf(backends.BackendUnavailable, fix, seen, backend.Name)
+	failure.Timeout = true
+	return &Result{Err: failure, FetchedAt: time.Now()}
 }
 
 // Health says how fetches from a backend have gone.

@@ -15,12 +15,17 @@ const (
 
 // semaphore bounds concurrent fetches, and lets them in by order of arrival.
 type semaphore struct {
+	limit limit
 	slots chan struct{}
-	// answered counts the fetches that left without having timed out.
+	// answered counts the fetches that ended without having timed out.
 	answered atomic.Uint64
+	// users counts the jobs that hold a slot or wait for one. Pool.mu guards it.
+	users int
 }
 
-func newSemaphore(width int) *semaphore { return &semaphore{slots: make(chan struct{}, width)} }
+func newSemaphore(l limit) *semaphore {
+	return &semaphore{limit: l, slots: make(chan struct{}, l.width)}
+}
 
 // acquire reports whether the fetch's turn came. If so, it must release.
 func (s *semaphore) acquire(ctx context.Context) bool {
