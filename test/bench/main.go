@@ -21,6 +21,7 @@ var (
 	only     = flag.String("only", "", "run only the scenarios whose name matches this regular expression")
 	measured = flag.Duration("measure", time.Minute, "how long to measure each scenario, once it is warm")
 	soaking  = flag.Bool("soak", false, "check instead that memory and goroutines stay flat")
+	bursting = flag.Bool("burst", false, "measure instead the peak of memory while large replies arrive together")
 	profiles = flag.String("profiles", "", "write each scenario's CPU and heap profile to this folder")
 	serveAt  = flag.String("serve-backends", "", "internal: be the backends, at this address")
 )
@@ -62,6 +63,10 @@ func run(ctx context.Context) (err error) {
 	stage := stage{cluster, backends}
 	if *soaking {
 		return stage.soak(ctx)
+	}
+	if *bursting {
+		debug.SetGCPercent(100)
+		return stage.bursts(ctx)
 	}
 
 	fmt.Println(tableHead)
