@@ -139,13 +139,12 @@ type queryResult struct {
 
 	// series counts the rows that answer no probe.
 	series, labels int
-	// texts has each label name and value once, so that rows share their memory.
-	texts   map[string]string
-	scratch backends.Labels
+	// previous has the labels of the last row, so that rows share the texts that they have in common.
+	previous backends.Labels
 }
 
 func (q *queryResult) read(in *jsoniter.Iterator) (err error) {
-	*q = queryResult{texts: map[string]string{}}
+	*q = queryResult{}
 	in.ReadObjectCB(func(in *jsoniter.Iterator, key string) bool {
 		switch key {
 		case "resultType":
@@ -215,22 +214,24 @@ func (q *queryResult) readRow(in *jsoniter.Iterator) error {
 }
 
 func (q *queryResult) readLabels(in *jsoniter.Iterator) backends.Labels {
-	q.scratch = q.scratch[:0]
+	count := 0
 	in.ReadObjectCB(func(in *jsoniter.Iterator, name string) bool {
-		q.scratch = append(q.scratch, backends.Label{Name: q.shared(name), Value: q.shared(in.ReadString())})
-		q.labels++
+		if count == len(q.previous) {
+			q.previous = append(q.previous, backends.Label{})
+		}
+		label := &q.previous[count]
+		replaceIfDifferent(&label.Name, name)
+		replaceIfDifferent(&label.Value, in.ReadString())
+		count, q.labels = count+1, q.labels+1
 		return in.Error == nil && q.labels <= maxLabels
 	})
-	return append(make(backends.Labels, 0, len(q.scratch)), q.scratch...)
+	return append(make(backends.Labels, 0, count), q.previous[:count]...)
 }
 
-func (q *queryResult) shared(text string) string {
-	kept, found := q.texts[text]
-	if !found {
-		kept = strings.ToValidUTF8(text, "\ufffd")
-		q.texts[text] = kept
+func replaceIfDifferent(kept *string, text string) {
+	if *kept != text {
+		*kept = strings.ToValidUTF8(text, "\ufffd")
 	}
-	return kept
 }
 
 // sample is the pair [time, "value"].
