@@ -83,6 +83,9 @@ func (c *client) exchangeFailure(ctx context.Context, err error, response *http.
 }
 
 func (c *client) credentialFailure(err error) *backends.Error {
+	if panicked, ok := errors.AsType[*backends.Error](err); ok {
+		return panicked
+	}
 	// A secret's file may have changed since the call began.
 	c.rememberUnwatchedSecrets()
 	cause := c.redactor.Describe(err, c.timeout)

@@ -3,9 +3,12 @@ package prometheus
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/api"
 	"github.com/prometheus/common/config"
@@ -41,6 +44,9 @@ type builtClient struct {
 }
 
 func newTransport(s *Settings, env backends.Env, redactor *redact.Redactor) *transport {
+	if env.Dial == nil {
+		env.Dial = new(net.Dialer).DialContext
+	}
 	return &transport{
 		http: s.httpConfig(), sigV4: s.SigV4, dial: env.Dial, redactor: redactor,
 		tokens: s.tokenSource(env, redactor), building: make(chan struct{}, 1),
@@ -67,7 +73,7 @@ func (t *transport) client(ctx context.Context) (api.Client, error) {
 	}
 	// This keeps 1,000 idle connections per host, and re-reads secret files as they change. HTTP/2 is
 	// off, since it would buffer 4 MiB of each reply that waits for its turn to be read.
-	inner, err := config.NewClientFromConfig(settings, "plumbline", config.WithDialContextFunc(t.dial), config.WithHTTP2Disabled())
+	inner, err := config.NewClientFromConfig(settings, "plumbline", config.WithDialContextFunc(t.connect), config.WithHTTP2Disabled())
 	if err != nil {
 		return nil, err
 	}
@@ -91,14 +97,28 @@ func (t *transport) client(ctx context.Context) (api.Client, error) {
 	return client, nil
 }
 
+// connect gives a deadline to the connections that the library opens by itself, to an OAuth2 server.
+// It sets none, so one hung sign-in would hold up every later call.
+func (t *transport) connect(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := t.dial(ctx, network, address)
+	if forCall := httptrace.ContextClientTrace(ctx) != nil; err == nil && !forCall {
+		_ = conn.SetDeadline(time.Now().Add(signInTimeout)) // It fails only if the connection is closed.
+	}
+	return conn, err
+}
+
 // authorize adds the token of a cloud's identity. It is no RoundTripper, which would add the token
 // to a redirect to another host too.
 func (t *transport) authorize(request *http.Request) error {
 	if t.tokens == nil {
 		return nil
 	}
+	token := func() (_ any, err error) {
+		defer backends.Recover(&err)
+		return t.tokens.Token()
+	}
 	select {
-	case result := <-t.renewal.DoChan("", func() (any, error) { return t.tokens.Token() }):
+	case result := <-t.renewal.DoChan("", token):
 		if result.Err == nil {
 			result.Val.(*oauth2.Token).SetAuthHeader(request)
 		}
@@ -199,8 +219,11 @@ func (c *cancellable) RoundTrip(request *http.Request) (*http.Response, error) {
 	done := make(chan error)
 	go func() {
 		defer func() { <-c.slots }()
-		var err error
-		response, err = c.next.RoundTrip(request) //nolint:bodyclose // Whoever takes the response closes it.
+		err := func() (err error) {
+			defer backends.Recover(&err)
+			response, err = c.next.RoundTrip(request) //nolint:bodyclose // Whoever takes the response closes it.
+			return err
+		}()
 		select {
 		case done <- err:
 		case <-ctx.Done():

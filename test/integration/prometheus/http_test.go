@@ -1,6 +1,7 @@
 package prometheus_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/pem"
 	"net"
@@ -135,18 +136,6 @@ func TestCredentials(t *testing.T) {
 		}
 	})
 
-	t.Run("a token endpoint that hangs does not hold the fetch", func(t *testing.T) {
-		release := make(chan struct{})
-		server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
-		defer server.Close()
-		defer close(release)
-		backend := (&prometheus.Settings{URL: server.URL, Timeout: backends.Duration(50 * time.Millisecond), HTTP: &config.HTTPClientConfig{
-			OAuth2: &config.OAuth2{ClientID: "me", TokenURL: server.URL + "/token"},
-		}}).Open(backends.Env{})
-		defer backend.Close()
-		expect(t, gauge, backend, "BackendDenied", "no response within 50ms")
-	})
-
 	t.Run("sigv4 waits for credentials, then signs only what is sent", func(t *testing.T) {
 		dir := t.TempDir()
 		for name, value := range map[string]string{
@@ -215,6 +204,36 @@ func TestConnectionsAreKept(t *testing.T) {
 		}
 		if dials.Load() != 256 {
 			t.Errorf("%d connections were made, want 256", dials.Load())
+		}
+	})
+}
+
+func TestLargeRepliesTakeTurns(t *testing.T) {
+	// padded makes each reply so large that a backend reads one at a time.
+	padded := func(prom http.Handler, stall *atomic.Bool) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			_ = r.ParseForm()
+			_, _ = w.Write(bytes.Repeat([]byte(" "), 9<<20))
+			if stall.Load() {
+				<-r.Context().Done()
+			}
+			prom.ServeHTTP(w, r)
+		}
+	}
+	withServer(t, "one that waits in vain does not blame its query", func(t *testing.T, prom *promtest.Server) {
+		prom.SetGauge(`x`, 5)
+		var stall atomic.Bool
+		stall.Store(true)
+		backend, first := connect(t, padded(prom, &stall)), make(chan scenario.Outcome)
+		go func() { first <- gauge.Ask(t, backend) }()
+		time.Sleep(time.Second)
+		expect(t, gauge, backend, "BackendThrottled", "other large replies")
+		if got := <-first; !strings.Contains(got.Said, "did not answer within 5s") {
+			t.Errorf("the reply that stalled gave %s", got.Said)
+		}
+		stall.Store(false)
+		for range 2 {
+			expect(t, gauge, backend, "5", "")
 		}
 	})
 }

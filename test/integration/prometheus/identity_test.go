@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/common/config"
 	"golang.org/x/oauth2/jws"
 
 	"github.com/plumbline/plumbline/backends"
@@ -198,7 +199,7 @@ func TestGoogleKeyFile(t *testing.T) {
 	}
 }
 
-func TestSigningInToAzure(t *testing.T) {
+func TestSigningIn(t *testing.T) {
 	settings := func(t *testing.T) prometheus.Settings {
 		isolate(t)
 		file := filepath.Join(t.TempDir(), "token")
@@ -213,24 +214,29 @@ func TestSigningInToAzure(t *testing.T) {
 		expect(t, gauge, backend, "BackendDenied", "azure.tokenFile or AZURE_FEDERATED_TOKEN_FILE; label the adapter's pod azure.workload.identity/use")
 	})
 
-	withServer(t, "a token server that hangs holds no fetch, and is asked again", func(t *testing.T, prom *promtest.Server) {
-		prom.SetGauge(`x`, 5)
-		var asked atomic.Int32
-		backend := connectWith(t, settings(t), &cloud{prom: prom, life: time.Hour, accepts: func(r *http.Request) bool {
-			if _ = r.ParseForm(); asked.Add(1) == 1 {
-				<-r.Context().Done()
-				return false
+	oauth := func(*testing.T) prometheus.Settings {
+		return prometheus.Settings{URL: memnet.URL, HTTP: &config.HTTPClientConfig{OAuth2: &config.OAuth2{ClientID: "me", TokenURL: memnet.URL + "/token"}}}
+	}
+	for name, signingIn := range map[string]func(*testing.T) prometheus.Settings{"azure": settings, "http.oauth2": oauth} {
+		withServer(t, name+": a token server that hangs holds no fetch, and is asked again", func(t *testing.T, prom *promtest.Server) {
+			prom.SetGauge(`x`, 5)
+			var asked atomic.Int32
+			backend := connectWith(t, signingIn(t), &cloud{prom: prom, life: time.Hour, accepts: func(r *http.Request) bool {
+				if _ = r.ParseForm(); asked.Add(1) == 1 {
+					<-r.Context().Done()
+					return false
+				}
+				return true
+			}})
+			began := time.Now()
+			expect(t, gauge, backend, "BackendDenied", "no response within 5s")
+			if took := time.Since(began); took > 5*time.Second {
+				t.Errorf("the fetch took %s", took)
 			}
-			return true
-		}})
-		began := time.Now()
-		expect(t, gauge, backend, "BackendDenied", "no response within 5s")
-		if took := time.Since(began); took > 5*time.Second {
-			t.Errorf("the fetch took %s", took)
-		}
-		time.Sleep(15 * time.Second)
-		expect(t, gauge, backend, "5", "")
-	})
+			time.Sleep(15 * time.Second)
+			expect(t, gauge, backend, "5", "")
+		})
+	}
 
 	withServer(t, "a redirect to another host does not get the token", func(t *testing.T, prom *promtest.Server) {
 		prom.SetGauge(`x`, 5)
