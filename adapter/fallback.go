@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -37,7 +38,7 @@ func (e *Engine) fallBack(ctx context.Context, v *Evaluation) {
 	if v.Definition == nil || v.Definition.Fallback == nil {
 		return
 	}
-	if v.Err == nil {
+	if v.Err == nil || slices.Contains(v.Definition.Fallback.Except, v.Err.Reason) {
 		e.timers.stop(v)
 		return
 	}

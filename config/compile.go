@@ -96,6 +96,8 @@ func (def *Definition) applyPolicy(d *Declaration) []Problem {
 	}
 	switch fallback := policy.Fallback; {
 	case fallback == nil:
+	case slices.ContainsFunc(fallback.Except, func(r backends.Reason) bool { return !slices.Contains(backends.Reasons(), r) }):
+		problems = append(problems, problemf("fallback.except", "must list reasons as errors spell them, such as [NoData, Stale]"))
 	case fallback.Replicas < 1:
 		problems = append(problems, problemf("fallback.replicas", "must be at least 1"))
 	case !slices.ContainsFunc(d.unread, func(path []string) bool { return within(path, []string{"fallback"}) }):

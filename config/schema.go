@@ -94,6 +94,8 @@ type Object struct {
 type Fallback struct {
 	After    backends.Duration `yaml:"after,omitempty"`
 	Replicas int32             `yaml:"replicas"`
+	// Except lists the reasons that do not count as failing.
+	Except []backends.Reason `yaml:"except,omitempty"`
 }
 
 // Reduce says how several series become one number. Empty allows only one series.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,18 +13,19 @@ import (
 
 	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/config/convert"
+	"github.com/plumbline/plumbline/config/manifest"
 )
 
 // The values of --only.
 const (
 	onlyConfig = "config"
+	onlyValues = "values"
 	onlyHPAs   = "hpas"
 )
 
 type convertOptions struct {
 	convert.Options
-	rules rules
-	only  string
+	only string
 }
 
 func newConvertCommand() *cobra.Command {
@@ -31,15 +33,17 @@ func newConvertCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "convert FILE...",
 		Short: "Print the native configuration, and HPAs, for another adapter's files",
-		Long: `Convert reads prometheus-adapter's rules, k8s-cloudwatch-adapter's ExternalMetrics, HPAs with
-kube-metrics-adapter's annotations, and KEDA's ScaledObjects with their TriggerAuthentications.
-It tells them apart by content, and "-" is standard input. It needs no cluster.
+		Long: `Convert reads prometheus-adapter's rules and Helm values, k8s-cloudwatch-adapter's ExternalMetrics,
+HPAs with kube-metrics-adapter's annotations, and KEDA's ScaledObjects with their
+TriggerAuthentications. It tells them apart by content, and "-" is standard input. It needs no cluster.
 
-It prints a configuration, and after it the HPAs that are new or must change. Standard error says
-what differs, and what is lost. No secret is printed: the configuration names files instead.
+It prints a configuration, or for Helm values those of Plumbline's chart, and then the HPAs that are
+new or must change. Standard error says what differs, and what is lost. No secret is printed: the
+configuration names files instead.
 
 It exits with 1 if something cannot be carried over.`,
 		Example: `  plumbline convert rules.yaml --prometheus-url http://prometheus.monitoring:9090 > config.yaml
+  helm get values prometheus-adapter -n monitoring -o yaml | plumbline convert - > values.yaml
   kubectl get externalmetrics,hpa -A -o yaml | plumbline convert -
   plumbline convert keda.yaml --only hpas > hpas.yaml`,
 		Args: func(command *cobra.Command, args []string) error {
@@ -52,24 +56,25 @@ It exits with 1 if something cannot be carried over.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&o.only, "only", "", `Print only one part: "config" or "hpas".`)
+	flags.StringVar(&o.only, "only", "", `Print only one part: "config", "values" (for the Helm chart, with the configuration in them) or "hpas".`)
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", `Namespace of the objects that name none. "default" unless set.`)
 	flags.StringVar(&o.SecretsDir, "secrets-dir", "/etc/plumbline-secrets", "Where the adapter's pods will have Secrets, as NAMESPACE/NAME/KEY.")
 	flags.BoolVar(&o.CustomAPI, "beside-keda", false, "Make the HPAs of ScaledObjects use the custom metrics API, so that KEDA can keep the external one.")
+	flags.BoolVar(&o.KeepOneReplica, "keep-one-replica", false, "Give minReplicas: 1 to the HPA of a ScaledObject that scales to zero.")
 	flags.BoolVar(&o.Rules.Discover, "discover", false, "Ask --prometheus-url which series the patterns in rules stand for. Nothing else uses the network.")
-	o.rules.addFlags(flags)
+	o.Rules.Flags.AddFlags(flags)
 	addServerFlags(flags, &o.Servers)
 	return command
 }
 
 func (o *convertOptions) run(command *cobra.Command, paths []string) error {
-	if o.only != "" && o.only != onlyConfig && o.only != onlyHPAs {
-		return fmt.Errorf("--only is %q; give %s or %s", o.only, onlyConfig, onlyHPAs)
+	if !slices.Contains([]string{"", onlyConfig, onlyValues, onlyHPAs}, o.only) {
+		return fmt.Errorf("--only is %q; give %s, %s or %s", o.only, onlyConfig, onlyValues, onlyHPAs)
 	}
 	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
 		return fmt.Errorf("--namespace is %q, which is not the name of a namespace", o.Namespace)
 	}
-	if o.Rules.Flags = o.rules.Flags; o.Rules.Discover && o.rules.URL == "" {
+	if o.Rules.Discover && o.Rules.Flags.URL == "" {
 		return errors.New("--discover needs --prometheus-url")
 	}
 	inputs := make([]convert.Input, len(paths))
@@ -89,7 +94,7 @@ func (o *convertOptions) run(command *cobra.Command, paths []string) error {
 	if _, err := io.WriteString(command.ErrOrStderr(), describeRemarks(result)); err != nil {
 		return err
 	}
-	if result.Lost() > 0 {
+	if _, _, lost := result.Counts(); lost > 0 {
 		return errReported
 	}
 	return nil
@@ -106,17 +111,20 @@ func readInput(path string, stdin io.Reader) (convert.Input, error) {
 		input.Name, from = path, file
 	}
 	// One byte past the limit is enough to be refused.
-	data, err := io.ReadAll(io.LimitReader(from, int64(convert.Limits.Bytes)+1))
+	data, err := io.ReadAll(io.LimitReader(from, int64(manifest.Limits.Bytes)+1))
 	input.Data = data
 	return input, err
 }
 
 func (o *convertOptions) print(out io.Writer, result *convert.Result) error {
 	var parts []func() ([]byte, error)
-	if o.only != onlyHPAs {
+	switch {
+	case o.only == onlyValues || o.only == "" && result.FromChart:
+		parts = append(parts, result.Values)
+	case o.only != onlyHPAs:
 		parts = append(parts, result.Config)
 	}
-	if o.only != onlyConfig {
+	if o.only == "" || o.only == onlyHPAs {
 		parts = append(parts, result.HPAs)
 	}
 	for _, part := range parts {
@@ -146,8 +154,15 @@ func describeRemarks(result *convert.Result) string {
 		}
 		fmt.Fprintf(&text, "  %s: %s\n", label, remark.Message)
 	}
-	fmt.Fprintf(&text, "Converted %s", report.Count(len(result.Document.Metrics), "metric"))
-	if lost := result.Lost(); lost > 0 {
+	metrics, rules, lost := result.Counts()
+	converted := []string{report.Count(metrics, "metric"), report.Count(rules, "rule")}
+	if rules == 0 {
+		converted = converted[:1]
+	} else if metrics == 0 {
+		converted = converted[1:]
+	}
+	text.WriteString("Converted " + strings.Join(converted, " and "))
+	if lost > 0 {
 		fmt.Fprintf(&text, "; %s could not be carried over", report.Count(lost, "thing"))
 	}
 	return text.String() + ".\n"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/spf13/pflag"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
@@ -18,21 +17,6 @@ import (
 type rules struct {
 	prometheusadapter.Flags
 	source *prometheusadapter.Source
-}
-
-func (r *rules) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&r.URL, "prometheus-url", "",
-		fmt.Sprintf("Prometheus for prometheus-adapter's rules. It is also the backend %q.", prometheusadapter.BackendName))
-	flags.StringVar(&r.Verb, "prometheus-verb", "GET", "HTTP method for --prometheus-url: GET or POST.")
-	flags.StringArrayVar(&r.Headers, "prometheus-header", nil, "Header for --prometheus-url, as Name=value. May be repeated.")
-	flags.StringVar(&r.TokenFile, "prometheus-token-file", "", "File with a bearer token for --prometheus-url.")
-	flags.StringVar(&r.CAFile, "prometheus-ca-file", "", "CA of --prometheus-url. It turns off both --prometheus-auth-* flags.")
-	flags.StringVar(&r.ClientCertFile, "prometheus-client-tls-cert-file", "", "Client certificate for --prometheus-url. Needs its key and --prometheus-ca-file.")
-	flags.StringVar(&r.ClientKeyFile, "prometheus-client-tls-key-file", "", "Key of that certificate.")
-	flags.BoolVar(&r.AuthInCluster, "prometheus-auth-incluster", false, "Reach --prometheus-url with the pod's service account token and CA.")
-	flags.StringVar(&r.AuthConfig, "prometheus-auth-config", "", "Kubeconfig whose credentials and TLS settings reach --prometheus-url.")
-	flags.DurationVar(&r.RelistInterval, "metrics-relist-interval", prometheusadapter.DefaultRelistInterval, "How often the rules' metric names are discovered.")
-	flags.DurationVar(&r.MaxAge, "metrics-max-age", 0, "How far back that discovery looks: the relist interval unless set. For the age of values, see maxAge.")
 }
 
 // open puts the flags' backend in the store, and returns what makes a file's rules valid.

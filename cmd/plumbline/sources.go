@@ -25,8 +25,8 @@ type sources struct {
 
 // addFlags adds the flags of the sources that need no cluster.
 func (s *sources) addFlags(flags *pflag.FlagSet) {
-	flags.StringVarP(&s.path, "config", "c", "", "Configuration file, or the manifest of its ConfigMap.")
-	s.rules.addFlags(flags)
+	flags.StringVarP(&s.path, "config", "c", "", "Configuration file, the manifest of its ConfigMap, or Helm values.")
+	s.rules.AddFlags(flags)
 }
 
 // addClusterFlags adds the flags of the sources that are read from a cluster.

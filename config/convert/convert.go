@@ -4,19 +4,19 @@ package convert
 
 import (
 	"context"
+	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"go.yaml.in/yaml/v3"
 
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/compat/cloudwatchadapter"
 	"github.com/plumbline/plumbline/config/compat/keda"
 	"github.com/plumbline/plumbline/config/compat/kubemetricsadapter"
 	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
+	"github.com/plumbline/plumbline/config/manifest"
 )
-
-// Limits bound one input. They leave room for every HPA of a large cluster.
-var Limits = strictyaml.Limits{Bytes: 32 << 20, Nodes: 2_000_000}
 
 // Input is a file.
 type Input struct {
@@ -37,6 +37,8 @@ type Options struct {
 	// CustomAPI makes the HPAs of ScaledObjects ask through the custom metrics API, which Plumbline
 	// can serve while KEDA owns the external one.
 	CustomAPI bool
+	// KeepOneReplica gives minReplicas: 1 to a workload that KEDA scales to zero.
+	KeepOneReplica bool
 }
 
 // Remark is something to know about an input. Its texts are fit for a terminal.
@@ -50,22 +52,14 @@ type Remark struct {
 
 // Result is a conversion.
 type Result struct {
-	// Document has no problems.
-	Document config.Document
 	// Remarks are in the order of the inputs.
 	Remarks []Remark
+	// FromChart is true if the input has values of prometheus-adapter's chart.
+	FromChart bool
 
-	hpas []manifest
-}
-
-// Lost counts what is not carried over.
-func (r *Result) Lost() (count int) {
-	for _, remark := range r.Remarks {
-		if remark.Lost {
-			count++
-		}
-	}
-	return count
+	document document
+	values   *yaml.Node
+	hpas     []printedHPA
 }
 
 type converter struct {
@@ -73,7 +67,12 @@ type converter struct {
 	Result
 	// servers are the backends of Options.Servers.
 	servers         []config.BackendDeclaration
-	authentications keda.Authentications
+	authentications []manifest.Object
+	release         *release
+	// args are those that the adapter needs beside the configuration.
+	args []string
+	// keepsRules and keepsExternalRules are true once there are rules whose metrics' names are not all known.
+	keepsRules, keepsExternalRules bool
 	// backendNames goes by the digest of a backend's settings, secrets included.
 	backendNames map[string]string
 	// names are those of the metrics so far, and externalMetrics those that come from ExternalMetrics.
@@ -84,18 +83,9 @@ type converter struct {
 	rulesRead    map[*Input]bool
 }
 
-type objectName struct {
-	kind            schema.GroupKind
-	namespace, name string
-}
+type objectName struct{ kind, namespace, name string }
 
-// The kinds that are converted.
-var (
-	configMapKind      = schema.GroupKind{Kind: "ConfigMap"}
-	externalMetricKind = schema.GroupKind{Group: cloudwatchadapter.Group, Kind: cloudwatchadapter.Kind}
-	scaledObjectKind   = schema.GroupKind{Group: keda.Group, Kind: "ScaledObject"}
-	hpaKind            = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
-)
+const scaledObjectKind = "ScaledObject"
 
 // Convert tells each format by its content. It fails only on a mistake in the options, or when ctx ends.
 func Convert(ctx context.Context, inputs []Input, options Options) (*Result, error) {
@@ -107,79 +97,82 @@ func Convert(ctx context.Context, inputs []Input, options Options) (*Result, err
 		return nil, err
 	}
 	c := &converter{
-		Options: options, servers: servers, authentications: keda.Authentications{}, seen: map[objectName]bool{},
+		Options: options, servers: servers, seen: map[objectName]bool{},
 		selectorKeys: map[string][]string{}, rulesRead: map[*Input]bool{},
 		backendNames: map[string]string{}, names: readers{}, externalMetrics: readers{},
 	}
-	c.Document.APIVersion = config.APIVersion
+	c.document.APIVersion = config.APIVersion
 	var items []*item
 	for i := range inputs {
 		items = append(items, c.split(&inputs[i])...)
 	}
-	pending := func(step func(*item)) {
-		for _, it := range items {
-			if it.root != nil && len(it.remarks) == 0 {
-				step(it)
-			}
+	pending := func() []*item { return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.done }) }
+	for _, it := range pending() {
+		it.done = !c.sortOut(it)
+	}
+	if c.FromChart = c.release != nil; c.FromChart {
+		c.chart(c.release)
+	}
+	// Metrics that must keep their names go first, so that a made-up name never takes one of them.
+	for _, it := range pending() {
+		switch it.Kind {
+		case cloudwatchadapter.Kind:
+			c.externalMetric(it)
+		case "", "ConfigMap":
+			c.rules(ctx, it)
 		}
 	}
-	pending(c.survey)
-	// Metrics that must keep their names go first, so that a made-up name never takes one of them.
-	pending(func(it *item) { c.keepingNames(ctx, it) })
-	pending(c.makingNames)
+	for _, it := range pending() {
+		switch it.Kind {
+		case scaledObjectKind:
+			c.scaledObject(it)
+		case manifest.HPAKind:
+			c.hpa(it)
+		}
+	}
+	c.values = c.chartValues()
 	for _, it := range items {
 		c.Remarks = append(c.Remarks, it.remarks...)
 	}
-	if len(c.Document.Metrics)+len(c.hpas) == 0 && c.Lost() == 0 {
+	if metrics, _, lost := c.Counts(); metrics+lost+len(c.hpas) == 0 && !c.FromChart && c.document.ResourceRules == nil {
 		c.Remarks = append(c.Remarks, Remark{Place: "the input", Lost: true,
-			Message: "there is nothing to convert; give prometheus-adapter rules, ExternalMetrics, annotated HPAs or ScaledObjects"})
+			Message: "there is nothing to convert; give prometheus-adapter's rules or values, ExternalMetrics, annotated HPAs or ScaledObjects"})
 	}
 	return &c.Result, ctx.Err()
 }
 
-// survey sets aside what is not converted by itself.
-func (c *converter) survey(it *item) {
-	identity := objectName{it.kind, it.namespace, it.name}
+// sortOut learns from an item what others depend on, and reports whether it is converted by itself.
+func (c *converter) sortOut(it *item) bool {
+	identity := objectName{it.Kind, it.Namespace, it.Name}
 	switch {
-	case it.kind.Kind == "" || it.kind == configMapKind:
-	case it.kind == externalMetricKind || it.kind == scaledObjectKind || it.kind == hpaKind:
+	case c.claimCharts(it):
+	case it.Kind == "" || it.Kind == "ConfigMap":
+		return true
+	case it.Kind == manifest.HPAKind, it.Kind == scaledObjectKind && keda.Owns(it.Object), it.Kind == cloudwatchadapter.Kind && it.Group == cloudwatchadapter.Group:
 		if c.seen[identity] {
-			it.lose("an earlier object has the same namespace and name; give only one of them")
+			it.Lose("an earlier object has the same namespace and name; give only one of them")
+			return false
 		}
 		c.seen[identity] = true
-		c.noteSelectors(it)
-	case it.kind.Group == keda.Group && c.authentications.Add(it.root, it.namespace):
-	case it.kind.Group == keda.Group:
-		it.lose("of KEDA's objects only a ScaledObject can become an HPA")
-	case it.kind.Kind == externalMetricKind.Kind || it.kind.Kind == scaledObjectKind.Kind || it.kind.Kind == hpaKind.Kind:
-		it.lose("its apiVersion is missing, or is not one that is read")
+		c.learnSelectors(it)
+		return true
+	case keda.IsAuthentication(it.Object):
+		c.authentications = append(c.authentications, it.Object)
+	case keda.Owns(it.Object):
+		it.Lose("of KEDA's objects only a ScaledObject can become an HPA")
+	case it.Kind == cloudwatchadapter.Kind || it.Kind == scaledObjectKind:
+		it.Lose("its apiVersion is %s, and only keda.sh, keda.k8s.io and %s are read", message.Quote(it.GroupVersion().String()), cloudwatchadapter.Group)
+	case c.learnFlags(it):
 	default:
-		it.note("passed over, since it defines no metric")
+		it.Note("passed over, since it defines no metric")
 	}
-}
-
-func (c *converter) keepingNames(ctx context.Context, it *item) {
-	switch {
-	case it.kind == externalMetricKind:
-		c.externalMetric(it)
-	case it.kind.Kind == "" || it.kind == configMapKind:
-		c.rules(ctx, it)
-	}
-}
-
-func (c *converter) makingNames(it *item) {
-	switch it.kind {
-	case scaledObjectKind:
-		c.scaledObject(it)
-	case hpaKind:
-		c.hpa(it)
-	}
+	return false
 }
 
 // scope returns the namespaces that may read an object's metrics.
 func (c *converter) scope(it *item) []string {
-	if c.Namespace == "" && strictyaml.Text(it.root, "metadata", "namespace") == "" {
-		it.note("it names no namespace, so default is assumed; choose another with --namespace")
+	if c.Namespace == "" && strictyaml.Text(it.Root, "metadata", "namespace") == "" {
+		it.Note("it names no namespace, so default is assumed; choose another with --namespace")
 	}
-	return []string{it.namespace}
+	return []string{it.Namespace}
 }

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -9,13 +10,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
 	"github.com/plumbline/plumbline/config/file"
 )
 
 // conversion is what the command would print. Each line of remarks starts with "lost: " or "note: ".
-type conversion struct{ config, hpas, remarks string }
+type conversion struct{ config, values, hpas, remarks string }
 
 // run converts a text, and checks what holds for every input: the output loads without a problem.
 func run(t *testing.T, text string, options Options) conversion {
@@ -26,14 +28,16 @@ func run(t *testing.T, text string, options Options) conversion {
 		t.Fatal(err)
 	}
 	document, configErr := result.Config()
+	values, valuesErr := result.Values()
 	hpas, hpasErr := result.HPAs()
-	if configErr != nil || hpasErr != nil {
-		t.Fatal(configErr, hpasErr)
+	if err := errors.Join(configErr, valuesErr, hpasErr); err != nil {
+		t.Fatal(err)
 	}
-	got := conversion{config: string(document), hpas: string(hpas)}
-	store := config.NewStore()
-	if err := file.New("out.yaml", store).LoadBytes([]byte(got.config + got.hpas)); err != nil || store.Catalog().Problems() != nil {
-		t.Fatalf("the output does not load: %v %v\n%s%s", err, store.Catalog().Problems(), document, hpas)
+	got := conversion{config: string(document), values: string(values), hpas: string(hpas)}
+	// A chart's faulty rules are kept, and its existing ConfigMap is not printed.
+	if _, _, lost := result.Counts(); !result.FromChart || lost == 0 && !strings.Contains(got.values, "existingConfigMap") {
+		mustLoad(t, got.config+got.hpas)
+		mustLoad(t, got.values)
 	}
 	for _, remark := range result.Remarks {
 		if strings.ContainsFunc(remark.Place+remark.Message, unicode.IsControl) {
@@ -41,10 +45,22 @@ func run(t *testing.T, text string, options Options) conversion {
 		}
 		got.remarks += fmt.Sprintf("%s: %s\n", map[bool]string{true: "lost", false: "note"}[remark.Lost], remark.Message)
 	}
-	if got.remarks == "" && len(result.Document.Metrics) == 0 && got.hpas == "" {
+	if got.remarks == "" && len(result.document.Metrics) == 0 && got.hpas == "" && !result.FromChart && result.document.ResourceRules == nil {
 		t.Error("nothing came of the input, and nothing says why")
 	}
 	return got
+}
+
+func mustLoad(t *testing.T, text string) {
+	t.Helper()
+	store := config.NewStore()
+	rules, err := prometheusadapter.New(store, prometheusadapter.Flags{}, backends.Env{})
+	if err == nil {
+		err = file.New("out.yaml", store, rules.Claim()).LoadBytes([]byte(text))
+	}
+	if err != nil || store.Catalog().Problems() != nil {
+		t.Fatalf("the output does not load: %v %v\n%s", err, store.Catalog().Problems(), text)
+	}
 }
 
 func sample(tb testing.TB, name string) string {
@@ -98,7 +114,25 @@ func annotatedHPA(annotations string) string {
 spec: {maxReplicas: 5, metrics: [{type: External, external: {metric: {name: jobs, selector: {matchLabels: {type: prometheus}}}, target: {type: Value, value: 1}}}]}}`
 }
 
+// withMetric puts another entry before that of annotatedHPA.
+func withMetric(entry, annotations string) string {
+	return strings.Replace(annotatedHPA(annotations), "metrics: [", "metrics: ["+entry+", ", 1)
+}
+
 const (
+	sqsCollector = `{type: External, external: {metric: {name: depth, selector: {matchLabels: {type: sqs-queue-length}}}, target: {type: Value, value: 1}}}`
+	podsMetric   = `{type: Pods, pods: {metric: {name: hits}, target: {type: AverageValue, averageValue: 1}}}`
+	hitsRule     = `rules: [{seriesQuery: hits, resources: {template: <<.Resource>>}, metricsQuery: '<<.Series>>{<<.LabelMatchers>>}'}]`
+	// mixed is how adapters are installed without a chart.
+	mixed = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: adapter}, rules: [{verbs: [get]}]}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: jmx}, data: {config.yaml: "rules: [{pattern: x}]"}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: proxy}, data: {nginx.conf: "server { a: b: c }"}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: adapter}, data: {config.yaml: "externalRules: [` + lagRule + `]"}}
+---
+{apiVersion: apps/v1, kind: Deployment, spec: {template: {spec: {containers: [{args: [/adapter, --v=4, "--prometheus-url=http://prom.ops:9090/"]}]}}}}`
 	jobs    = "metric-config.external.jobs.prometheus/"
 	kedaHPA = `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler,
 metadata: {namespace: shop, name: keda-hpa-web, labels: {scaledobject.keda.sh/name: web}}, spec: {maxReplicas: 5}}`
@@ -123,6 +157,10 @@ func TestWhatIsCarriedOver(t *testing.T) {
 		{"an annotation's own server", annotatedHPA(jobs + "query: jobs, " + jobs + "prometheus-server: http://east"), "url: http://east"},
 		{"a list as the API returns it", "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscalerList, items: [" +
 			strings.Replace(annotatedHPA(jobs+"query: jobs"), "apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler,", "", 1) + "]}", "name: web-jobs"},
+		{"a manifest with a role, other ConfigMaps and the adapter's flags", mixed, "url: http://prom.ops:9090/"},
+		{"an HPA's other metric, which a rule defines", hitsRule + "\n---\n" + withMetric(podsMetric, jobs+"query: sum(jobs)"), "name: web-jobs"},
+		{"an HPA of autoscaling/v2beta1", `{apiVersion: autoscaling/v2beta1, kind: HorizontalPodAutoscaler, metadata: {namespace: shop, name: web, annotations: {` + jobs + `query: sum(jobs)}},
+spec: {maxReplicas: "5", metrics: [{type: External, external: {metricName: jobs, targetAverageValue: 3}}]}}`, "apiVersion: autoscaling/v2\n"},
 		{"bare rules", "externalRules: [{seriesQuery: lag, resources: {namespaced: false}, metricsQuery: sum(<<.Series>>)}]", "query: sum(lag)"},
 	}
 	for _, test := range tests {
@@ -140,11 +178,19 @@ func TestWhatIsLostIsNamed(t *testing.T) {
 		name, input, want string
 		hpa               bool
 	}{
-		{"scaling to zero", scaledObject("minReplicaCount: 0", healthy), "minReplicaCount", withHPA},
-		{"an idle count", scaledObject("idleReplicaCount: 0", healthy), "idleReplicaCount", withHPA},
+		{"an idle count", scaledObject("minReplicaCount: 2, idleReplicaCount: 0", healthy), "idleReplicaCount", withHPA},
+		{"a cooldown of hours", scaledObject(toZero+"cooldownPeriod: 7200", healthy), "cooldownPeriod", withHPA},
+		{"a queue in a variable", trigger("aws-sqs-queue", "queueURLFromEnv: QUEUE"), "triggers[0]: queueURLFromEnv", withoutHPA},
+		{"KEDA 1's jobs", version1 + "scaleType: job}}", "this ScaledObject of keda.k8s.io/v1alpha1 starts Jobs", withoutHPA},
+		{"a ScaledObject of another group", "{apiVersion: keda.io/v2, kind: ScaledObject}", `its apiVersion is "keda.io/v2"`, withoutHPA},
+		{"another collector beside a query", withMetric(sqsCollector, jobs+"query: sum(jobs)"), `metrics[0]: "depth" comes from kube-metrics-adapter's collector sqs-queue-length`, withoutHPA},
+		{"another collector alone", withMetric(sqsCollector, ""), `metrics[0]: "depth" comes from`, withoutHPA},
+		{"an Ingress's requests", withMetric(`{type: Object, object: {describedObject: {kind: Ingress, name: web}, metric: {name: "requests-per-second,web"}, target: {type: Value, value: 1}}}`,
+			jobs+"query: sum(jobs)"), `metrics[0]: "requests-per-second,web" comes from kube-metrics-adapter's collector skipper`, withoutHPA},
+		{"a metric that nothing defines", withMetric(podsMetric, jobs+"query: sum(jobs)"), `metrics[0]: nothing in the input defines "hits"`, withHPA},
 		{"another trigger", scaledObject("", healthy, "{type: kafka}"), `triggers[1]: type "kafka"`, withHPA},
 		{"the only trigger", scaledObject("", "{type: cron}"), "no trigger is left", withoutHPA},
-		{"a query that does not parse", trigger("prometheus", `serverAddress: "http://prom", query: rate(), threshold: 1`), "triggers[0]: prometheus.query", withoutHPA},
+		{"a query that does not parse", trigger("prometheus", `serverAddress: "http://prom", query: "rate(", threshold: 1`), "triggers[0]: prometheus.query", withoutHPA},
 		{"a target of zero", trigger("prometheus", `serverAddress: "http://prom", query: a, threshold: 0`), "triggers[0]: threshold", withoutHPA},
 		{"a formula", scaledObject("advanced: {scalingModifiers: {formula: a + b}}", healthy), "advanced.scalingModifiers", withoutHPA},
 		{"a pause", strings.Replace(scaledObject("", healthy), "name: web}", "name: web, annotations: {autoscaling.keda.sh/paused-replicas: 0}}", 1), "autoscaling.keda.sh/paused-replicas", withoutHPA},
@@ -162,7 +208,7 @@ func TestWhatIsLostIsNamed(t *testing.T) {
 		{"an object given twice", scaledObject("", healthy) + "---\n" + scaledObject("", healthy), "an earlier object", withHPA},
 		{"objects joined without dashes", "kind: Secret\nkind: ScaledObject", "kind: duplicate key", withoutHPA},
 		{"an unknown alias", annotatedHPA(jobs + "query: jobs, " + jobs + "prometheus-server-alias: east"), `metrics[0]: the URL of the alias "east"`, withoutHPA},
-		{"an old HPA", "{apiVersion: autoscaling/v2beta1, kind: HorizontalPodAutoscaler}", "autoscaling/v2beta1 is not read", withoutHPA},
+		{"a word for a number", strings.Replace(annotatedHPA(""), "maxReplicas: 5", "maxReplicas: five", 1), `spec.maxReplicas: "five" is not a number`, withoutHPA},
 		{"an ExternalMetric without queries", "{apiVersion: metrics.aws/v1alpha1, kind: ExternalMetric}", "spec.queries", withoutHPA},
 		{"a rule for every series", `rules: [{seriesQuery: '{pod!=""}', resources: {template: <<.Resource>>}, metricsQuery: 'sum(<<.Series>>{<<.LabelMatchers>>}) by (<<.GroupBy>>)'}]`, "seriesQuery", withoutHPA},
 		{"a selector that the rule's own matcher made harmless", `externalRules: [{seriesQuery: jobs, resources: {namespaced: false}, metricsQuery: 'sum(jobs{type="prometheus"})'}]` +
@@ -187,6 +233,8 @@ func TestWhatMustBeDoneIsNoted(t *testing.T) {
 		{"KEDA's HPA goes with its ScaledObject", kedaHPA + "\n---\n" + scaledObject("", healthy), "is deleted with ScaledObject web"},
 		{"a rule's objects must be listed", `rules: [{seriesQuery: hits, resources: {overrides: {ns: {resource: namespace}, svc: {resource: service}}},
   metricsQuery: 'sum(<<.Series>>{<<.LabelMatchers>>}) by (<<.GroupBy>>)'}]`, "list and watch services"},
+		{"a rule without an aggregation", hitsRule, "metric hits of pods: its query may give several series"},
+		{"an unchanged HPA whose metric is not in the input", hitsRule + "\n---\n" + annotatedHPA(""), `nothing in the input defines "jobs"`},
 		{"an ExternalMetric needs a region", `{apiVersion: metrics.aws/v1alpha1, kind: ExternalMetric, metadata: {name: a},
   spec: {queries: [{id: a, metricStat: {metric: {namespace: App, metricName: Depth}, stat: Sum}}]}}`, "set AWS_REGION"},
 	}
@@ -225,13 +273,22 @@ func TestNoSecretIsPrinted(t *testing.T) {
 		{name: "a native backend", input: rules + "\nbackends: [{name: p, prometheus: {url: 'http://u:hunter2@prom'}}]"},
 		{name: "an annotation, and kubectl's copy of it", input: annotatedHPA(jobs + "query: a, " + jobs + `prometheus-server: "http://u:hunter2@prom",
 kubectl.kubernetes.io/last-applied-configuration: hunter2, other-tool/original: "` + jobs + `prometheus-server: hunter2"`)},
+		{name: "a chart's URL", input: "prometheus: {url: 'http://u:hunter2@prom'}"},
+		{name: "a chart's URL beside its own ConfigMap", input: "{prometheus: {url: 'http://u:hunter2@prom', path: '?sig=hunter2'}, rules: {existing: a}}"},
+		{name: "a chart's header", input: "{rules: {default: false}, extraArguments: [--prometheus-header=X-Key=hunter2, --other=hunter2, --more, hunter2]}"},
+		{name: "the same beside its own ConfigMap", input: "{rules: {existing: a}, extraArguments: [--prometheus-header=X-Key=hunter2]}"},
+		{name: "a chart's environment and key", input: "{rules: {default: false}, env: [{name: TOKEN, value: hunter2}], tls: {key: hunter2}}"},
 		{name: "flags", input: rules, headers: []string{"X-Key=hunter2", "Authorization=Bearer hunter2"}},
 		{name: "a password in a flag", input: rules, headers: []string{"Authorization=Basic dTpodW50ZXIy"}},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			got := run(t, test.input, Options{Rules: prometheusadapter.ConvertOptions{Flags: prometheusadapter.Flags{URL: "http://prom", Headers: test.headers}}})
-			if all := got.config + got.hpas + got.remarks; strings.Contains(all, "hunter2") || !strings.Contains(got.remarks, "lost: ") {
+			var options Options
+			if test.headers != nil {
+				options.Rules.Flags = prometheusadapter.Flags{URL: "http://prom", Headers: test.headers}
+			}
+			got := run(t, test.input, options)
+			if all := got.config + got.values + got.hpas + got.remarks; strings.Contains(all, "hunter2") || !strings.Contains(got.remarks, "lost: ") {
 				t.Errorf("want a loss and no secret; got\n%s", all)
 			}
 		})
@@ -240,7 +297,8 @@ kubectl.kubernetes.io/last-applied-configuration: hunter2, other-tool/original: 
 
 func FuzzConvert(f *testing.F) {
 	for _, seed := range []string{
-		sample(f, "keda.yaml"), sample(f, "list.yaml"), scaledObject("", healthy), annotatedHPA(jobs + "query: jobs"),
+		sample(f, "keda.yaml"), sample(f, "list.yaml"), sample(f, "values.yaml"), mixed, argo("values: '" + lagValues + "'"),
+		activated(toZero, "aws-sqs-queue", sqsMetadata+", activationQueueLength: 2"), scaledObject("", healthy), annotatedHPA(jobs + "query: jobs"),
 		authenticated("aws-cloudwatch", awsMetadata, "podIdentity: {provider: aws}"),
 		trigger("prometheus", promMetadata+`, customHeaders: "a=b,X-Scope-OrgID=c", queryParameters: d=e`),
 	} {

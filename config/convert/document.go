@@ -1,10 +1,13 @@
 package convert
 
 import (
+	"net"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
@@ -52,31 +55,64 @@ func (c *converter) rename(metric *config.MetricSpec) {
 // add puts a metric and its backend into the document, unless plumbline check would refuse them.
 // Part says where in the item they come from, and ends in a colon and a space if it is not empty.
 func (c *converter) add(it *item, part string, backend config.BackendSpec, metric config.MetricSpec) bool {
-	digest := strictyaml.Digest(backend)
-	name, known := c.backendNames[digest]
-	if backend.Name = name; !known {
-		backend.Name = c.freeBackendName(backend)
+	_, known := c.backendNames[strictyaml.Digest(backend)]
+	verbatim := metric.Prometheus != nil && !metric.Prometheus.Verbatim && isOtherDialect(metric.Prometheus.Query)
+	if verbatim {
+		metric.Prometheus.Verbatim = true
 	}
-	metric.Backend = backend.Name
-	trial := config.NewStore()
-	trial.Set("", "", config.Content{Backends: []config.BackendDeclaration{{Spec: backend}}, Metrics: []config.Declaration{{Spec: metric}}})
-	switch problems := trial.Catalog().Problems(); {
+	switch problems := validate(backend, metric); {
 	case len(problems) > 0:
-		it.lose("%s%s (the metric is left out)", part, problems[0].Message)
+		it.Lose("%s%s (the metric is left out)", part, problems[0].Message)
 	case c.names.have(metric):
-		it.lose("%sthere already is a metric named %q (this one is left out)", part, metric.Name)
-	case len(c.Document.Metrics) == config.MaxMetrics, !known && len(c.Document.Backends) == config.MaxBackends:
-		it.lose("%sa configuration holds at most %d metrics and %d backends (the metric is left out)", part, config.MaxMetrics, config.MaxBackends)
+		it.Lose("%sthere already is a metric named %q (this one is left out)", part, metric.Name)
+	case len(c.document.Metrics) == config.MaxMetrics, !known && len(c.document.Backends) == config.MaxBackends:
+		it.Lose("%sa configuration holds at most %d metrics and %d backends (the metric is left out)", part, config.MaxMetrics, config.MaxBackends)
 	default:
-		if !known {
-			backend = withoutSecrets(it, backend, c.SecretsDir)
-			c.Document.Backends, c.backendNames[digest] = append(c.Document.Backends, backend), backend.Name
+		if verbatim {
+			_, err := promQL.ParseExpr(metric.Prometheus.Query)
+			it.Lose("%sthe query is not PromQL (%s), so it has prometheus.verbatim, and the age of its samples is not checked; "+
+				"if it is MetricsQL, add a validIf, and if it has a slip, correct it", part, message.Clip(err.Error(), 200))
 		}
-		c.Document.Metrics = append(c.Document.Metrics, metric)
+		metric.Backend = c.addBackend(it, backend)
+		c.document.Metrics = append(c.document.Metrics, metric)
 		c.names.add(metric)
 		return true
 	}
 	return false
+}
+
+func validate(backend config.BackendSpec, metric config.MetricSpec) []config.Problem {
+	backend.Name, metric.Backend = "trial", "trial"
+	trial := config.NewStore()
+	trial.Set("", "", config.Content{Backends: []config.BackendDeclaration{{Spec: backend}}, Metrics: []config.Declaration{{Spec: metric}}})
+	return trial.Catalog().Problems()
+}
+
+// addBackend returns the name of a valid backend, and adds it if the document has none with its settings.
+func (c *converter) addBackend(it *item, backend config.BackendSpec) string {
+	digest := strictyaml.Digest(backend)
+	if _, known := c.backendNames[digest]; !known {
+		backend.Name = c.freeBackendName(backend)
+		backend = withoutSecrets(it, backend, c.SecretsDir)
+		c.document.Backends, c.backendNames[digest] = append(c.document.Backends, backend), backend.Name
+		if backend.Prometheus != nil {
+			noteAddress(it, backend.Prometheus.URL)
+		}
+	}
+	return c.backendNames[digest]
+}
+
+// noteAddress points out a URL, already without secrets, that may lead elsewhere from Plumbline's pods.
+func noteAddress(it *item, address string) {
+	switch parsed, err := url.Parse(address); {
+	case err != nil:
+	case strings.Contains(address, "$"):
+		it.Note("%s seems to hold a variable, which is not filled in", address)
+	case parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback():
+		it.Note("from the adapter, %s is its own pod; write an address that it can reach", address)
+	case !strings.ContainsAny(parsed.Hostname(), ".:"):
+		it.Note("%s is looked up in the adapter's namespace; if the Service is in another, write %s.NAMESPACE", address, parsed.Hostname())
+	}
 }
 
 func (c *converter) freeBackendName(backend config.BackendSpec) string {
@@ -85,7 +121,7 @@ func (c *converter) freeBackendName(backend config.BackendSpec) string {
 		base = "cloudwatch"
 	}
 	name := base
-	for n := 2; slices.ContainsFunc(c.Document.Backends, func(b config.BackendSpec) bool { return b.Name == name }); n++ {
+	for n := 2; slices.ContainsFunc(c.document.Backends, func(b config.BackendSpec) bool { return b.Name == name }); n++ {
 		name = base + "-" + strconv.Itoa(n)
 	}
 	return name

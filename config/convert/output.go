@@ -5,15 +5,26 @@ import (
 	"fmt"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
+	jsonyaml "sigs.k8s.io/yaml"
 
+	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
+	"github.com/plumbline/plumbline/config/manifest"
 )
 
-// manifest is an HPA as people write it: without a status, or what the API server adds.
-type manifest struct {
+// document is a configuration, with the sections of prometheus-adapter that stay as they are.
+type document struct {
+	config.Document `yaml:",inline"`
+	Rules           []*yaml.Node `yaml:"rules,omitempty"`
+	ExternalRules   []*yaml.Node `yaml:"externalRules,omitempty"`
+	ResourceRules   *yaml.Node   `yaml:"resourceRules,omitempty"`
+}
+
+// printedHPA is an HPA as people write it: without a status, or what the API server adds.
+type printedHPA struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        metav1.ObjectMeta                         `json:"metadata"`
 	Spec            autoscalingv2.HorizontalPodAutoscalerSpec `json:"spec"`
@@ -22,26 +33,40 @@ type manifest struct {
 }
 
 func (c *converter) addHPA(it *item, hpa *autoscalingv2.HorizontalPodAutoscaler) {
-	if slices.ContainsFunc(c.hpas, func(m manifest) bool { return m.Metadata.Namespace == it.namespace && m.Metadata.Name == hpa.Name }) {
-		it.lose("there already is an HPA named %q; rename one (no HPA is printed)", hpa.Name)
+	if slices.ContainsFunc(c.hpas, func(h printedHPA) bool { return h.Metadata.Namespace == it.Namespace && h.Metadata.Name == hpa.Name }) {
+		it.Lose("there already is an HPA named %q; rename one (no HPA is printed)", hpa.Name)
 		return
 	}
-	c.hpas = append(c.hpas, manifest{
-		TypeMeta:   metav1.TypeMeta{APIVersion: autoscalingv2.SchemeGroupVersion.String(), Kind: hpaKind.Kind},
-		Metadata:   metav1.ObjectMeta{Namespace: it.namespace, Name: hpa.Name, Labels: hpa.Labels, Annotations: hpa.Annotations},
+	c.hpas = append(c.hpas, printedHPA{
+		TypeMeta:   metav1.TypeMeta{APIVersion: autoscalingv2.SchemeGroupVersion.String(), Kind: manifest.HPAKind},
+		Metadata:   metav1.ObjectMeta{Namespace: it.Namespace, Name: hpa.Name, Labels: hpa.Labels, Annotations: hpa.Annotations},
 		Spec:       hpa.Spec,
 		incomplete: slices.ContainsFunc(it.remarks, func(r Remark) bool { return r.Lost }),
 	})
 }
 
+// Counts tells how many metrics the configuration has, how many of prometheus-adapter's rules it
+// keeps, and how many things are not carried over.
+func (r *Result) Counts() (metrics, rules, lost int) {
+	for _, remark := range r.Remarks {
+		if remark.Lost {
+			lost++
+		}
+	}
+	return len(r.document.Metrics), len(r.document.Rules) + len(r.document.ExternalRules), lost
+}
+
 // Config returns the configuration as YAML.
-func (r *Result) Config() ([]byte, error) { return strictyaml.Encode(r.Document) }
+func (r *Result) Config() ([]byte, error) { return strictyaml.Encode(r.document) }
+
+// Values returns the values for Plumbline's chart as YAML, with the configuration in them.
+func (r *Result) Values() ([]byte, error) { return strictyaml.Encode(r.values) }
 
 // HPAs returns a YAML document for each HPA, each after a line of dashes.
 func (r *Result) HPAs() ([]byte, error) {
 	var all bytes.Buffer
 	for _, hpa := range r.hpas {
-		text, err := yaml.Marshal(hpa)
+		text, err := jsonyaml.Marshal(hpa)
 		if err != nil {
 			return nil, fmt.Errorf("writing HPA %q: %w", hpa.Metadata.Name, err)
 		}

@@ -4,38 +4,40 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
+	"github.com/plumbline/plumbline/config/manifest"
 )
+
+// mentionsRule tells prometheus-adapter's ConfigMap from the others that have a key called rules.
+var mentionsRule = regexp.MustCompile(`seriesQuery|metricsQuery|containerQuery`)
 
 // rules converts a bare document or a ConfigMap, which may be prometheus-adapter's.
 func (c *converter) rules(ctx context.Context, it *item) {
-	documents := []*yaml.Node{it.root}
-	if it.kind == configMapKind {
-		documents = embedded(it)
+	if c.release != nil && c.release.Reads(it.Object) {
+		return
 	}
-	have := func(keys ...string) bool {
-		return slices.ContainsFunc(documents, func(root *yaml.Node) bool {
-			return slices.ContainsFunc(keys, func(key string) bool { return strictyaml.Find(root, key) != nil })
-		})
+	documents := []*yaml.Node{it.Root}
+	hasRules := slices.ContainsFunc([]string{"rules", "externalRules", "resourceRules"}, func(key string) bool { return strictyaml.Find(it.Root, key) != nil })
+	if it.Kind != "" {
+		documents, hasRules = embedded(it)
 	}
-	hasRules, isNative := have("rules", "externalRules", "resourceRules"), have("backends", "metrics")
 	switch {
-	case isNative:
-		it.lose("its backends and metrics are native already, and may hold secrets, so they are not repeated; keep them beside the output")
+	case slices.ContainsFunc(documents, prometheusadapter.IsNative):
+		it.Lose("its backends and metrics are native already, and may hold secrets, so they are not repeated; keep them beside the output")
 	case hasRules:
-	case it.kind == configMapKind:
-		it.note("passed over, since it holds no rules of prometheus-adapter")
+	case it.Kind != "":
+		it.Note("passed over, since it holds no rules of prometheus-adapter")
 	default:
-		it.lose("this is neither a Kubernetes object nor prometheus-adapter's rules")
+		it.Lose("this is neither a Kubernetes object nor prometheus-adapter's rules or values")
 	}
 	// The rules of one file are read together, since a later one wins a name from an earlier one.
 	if hasRules && !c.rulesRead[it.input] {
@@ -44,21 +46,50 @@ func (c *converter) rules(ctx context.Context, it *item) {
 	}
 }
 
-// embedded returns the documents in a ConfigMap's data.
-func embedded(it *item) (documents []*yaml.Node) {
-	data := strictyaml.Find(it.root, "data")
+// embedded returns the documents in a ConfigMap's data that can be read, and whether any text has rules.
+func embedded(it *item) (documents []*yaml.Node, hasRules bool) {
+	data := strictyaml.Find(it.Root, "data")
 	if data == nil {
-		return nil
+		return nil, false
 	}
 	entries, _ := strictyaml.Pairs(data)
 	for _, entry := range entries {
-		roots, mistake := strictyaml.Parse([]byte(entry.Value.Value), config.FileLimits)
-		if mistake != nil && strings.Contains(entry.Value.Value, "seriesQuery") {
-			it.lose("data.%s, line %d: %s", entry.Key, mistake.Line, mistake.Message)
-		}
+		roots, _ := strictyaml.Parse([]byte(entry.Value.Value), config.FileLimits)
 		documents = append(documents, roots...)
+		hasRules = hasRules || mentionsRule.MatchString(entry.Value.Value) || strictyaml.Find(entry.Value, "rules") != nil
 	}
-	return documents
+	return documents, hasRules
+}
+
+// learnFlags takes the address of Prometheus from prometheus-adapter's Deployment, unless it is known,
+// and reports whether the item is that Deployment.
+func (c *converter) learnFlags(it *item) bool {
+	var pod struct {
+		Containers []struct {
+			Command []string `yaml:"command"`
+			Args    []string `yaml:"args"`
+		} `yaml:"containers"`
+	}
+	if node := strictyaml.Find(it.Root, "spec", "template", "spec"); node == nil || c.Rules.Flags.URL != "" || len(strictyaml.DecodeKnown(node, &pod)) > 0 {
+		return false
+	}
+	for _, container := range pod.Containers {
+		flags, _, err := prometheusadapter.ParseArgs(slices.Concat(container.Command, container.Args))
+		if flags.URL == "" {
+			continue
+		}
+		if err == nil {
+			_, err = flags.Backend()
+		}
+		if err != nil {
+			it.Lose("%v; give the flags for Prometheus to convert itself", err)
+		} else {
+			c.Rules.Flags = flags
+			it.Note("its --prometheus-* flags become the backend of the rules")
+		}
+		return true
+	}
+	return false
 }
 
 func (c *converter) convertRules(ctx context.Context, it *item) {
@@ -69,47 +100,47 @@ func (c *converter) convertRules(ctx context.Context, it *item) {
 		it.report(true, problems)
 		return
 	} else if err != nil {
-		it.lose("%v", err)
+		it.Lose("%v", err)
 		return
 	}
 	backend := config.BackendSpec{Prometheus: &prometheus.Settings{URL: unknownServer}}
 	if converted.Backend != nil {
 		backend.Prometheus = converted.Backend.Prometheus
-	} else if len(converted.Metrics) > 0 {
-		it.note("the address of Prometheus is not in the rules; give --prometheus-url, or replace %s in the output", unknownServer)
+	} else if len(converted.Metrics) > 0 || converted.ResourceRules != nil {
+		it.Note("the address of Prometheus is not in the rules; give --prometheus-url, or replace %s in the output", unknownServer)
 	}
 	for _, metric := range converted.Metrics {
 		if metric.Backend == "" || metric.Backend == prometheusadapter.BackendName {
-			c.add(it, "metric "+metric.Name+": ", backend, metric)
+			part := "metric " + metric.Name + ": "
+			if metric.Object != nil {
+				part = "metric " + metric.Name + " of " + metric.Object.Resource + ": "
+			}
+			reduceSeveral(it, part, &metric)
+			c.add(it, part, backend, metric)
 		} else {
-			it.lose("metric %s: its rule names the backend %q, which is not in the output; keep the rule", metric.Name, metric.Backend)
+			it.Lose("metric %s: its rule names the backend %q, which is not in the output; keep the rule", metric.Name, metric.Backend)
 		}
+	}
+	if converted.ResourceRules != nil {
+		c.document.ResourceRules = strictyaml.Copy(converted.ResourceRules)
+		c.addBackend(it, backend)
 	}
 	it.report(true, converted.Lost)
 	it.report(false, converted.Notes)
 }
 
-// noteSelectors learns from an HPA which keys the metrics of rules must accept.
-func (c *converter) noteSelectors(it *item) {
-	if it.kind != hpaKind {
+// learnSelectors finds in an HPA the keys that the metrics of rules must accept.
+func (c *converter) learnSelectors(it *item) {
+	if it.Kind != manifest.HPAKind {
 		return
 	}
-	// Its faults are reported when its turn comes.
-	hpa, ok := decodeHPA(new(*it))
-	if !ok {
-		return
+	hpa, problems := it.HPA()
+	if problems != nil {
+		return // They are reported when the HPA is converted.
 	}
 	for _, entry := range hpa.Spec.Metrics {
-		var id autoscalingv2.MetricIdentifier
-		switch {
-		case entry.External != nil:
-			id = entry.External.Metric
-		case entry.Object != nil:
-			id = entry.Object.Metric
-		case entry.Pods != nil:
-			id = entry.Pods.Metric
-		}
-		if id.Selector == nil {
+		id := identifier(entry)
+		if id == nil || id.Selector == nil {
 			continue
 		}
 		name := strings.ToLower(id.Name)

@@ -3,44 +3,37 @@ package convert
 import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
+	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/compat/keda"
 )
 
 func (c *converter) scaledObject(it *item) {
-	scaler := keda.Translate(it.root, keda.Options{Namespace: it.namespace, Authentications: c.authentications, SecretsDir: c.SecretsDir})
-	for _, message := range scaler.Lost {
-		it.lose("%s", message)
+	options := keda.Options{Authentications: c.authentications, SecretsDir: c.SecretsDir, KeepOneReplica: c.KeepOneReplica}
+	if hpa := keda.Translate(it.Object, options, triggers{it, c}); hpa != nil {
+		c.addHPA(it, hpa)
 	}
-	var metrics []autoscalingv2.MetricSpec
-	for _, trigger := range scaler.Triggers {
-		trigger.Metric.Namespaces = c.scope(it)
-		c.rename(&trigger.Metric)
-		if c.add(it, trigger.Path+": ", trigger.Backend, trigger.Metric) {
-			metrics = append(metrics, c.reading(it.namespace, trigger))
-		}
-	}
-	for _, message := range scaler.Notes {
-		it.note("%s", message)
-	}
-	if scaler.HPA == nil {
-		return
-	}
-	// An HPA without metrics would scale on CPU.
-	if scaler.HPA.Spec.Metrics = append(metrics, scaler.HPA.Spec.Metrics...); len(scaler.HPA.Spec.Metrics) == 0 {
-		it.lose("no trigger is left (no HPA is printed)")
-		return
-	}
-	c.addHPA(it, scaler.HPA)
 }
 
-// reading is the entry with which an HPA asks for a trigger's metric.
-func (c *converter) reading(namespace string, trigger keda.Trigger) autoscalingv2.MetricSpec {
-	id := autoscalingv2.MetricIdentifier{Name: trigger.Metric.Name}
-	if c.CustomAPI {
-		return autoscalingv2.MetricSpec{Type: autoscalingv2.ObjectMetricSourceType, Object: &autoscalingv2.ObjectMetricSource{
-			DescribedObject: autoscalingv2.CrossVersionObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace},
-			Metric:          id, Target: trigger.Target,
-		}}
+// triggers takes the metrics of one ScaledObject.
+type triggers struct {
+	*item
+	c *converter
+}
+
+// Define implements keda.Output.
+func (t triggers) Define(path string, backend config.BackendSpec, metric config.MetricSpec, target autoscalingv2.MetricTarget) (autoscalingv2.MetricSpec, bool) {
+	metric.Namespaces = t.c.scope(t.item)
+	t.c.rename(&metric)
+	// KEDA refuses several series from Prometheus, but takes the first from CloudWatch.
+	if metric.CloudWatch != nil {
+		reduceSeveral(t.item, path+": ", &metric)
 	}
-	return autoscalingv2.MetricSpec{Type: autoscalingv2.ExternalMetricSourceType, External: &autoscalingv2.ExternalMetricSource{Metric: id, Target: trigger.Target}}
+	id, defined := autoscalingv2.MetricIdentifier{Name: metric.Name}, t.c.add(t.item, path+": ", backend, metric)
+	if t.c.CustomAPI {
+		return autoscalingv2.MetricSpec{Type: autoscalingv2.ObjectMetricSourceType, Object: &autoscalingv2.ObjectMetricSource{
+			DescribedObject: autoscalingv2.CrossVersionObjectReference{APIVersion: "v1", Kind: "Namespace", Name: t.Namespace},
+			Metric:          id, Target: target,
+		}}, defined
+	}
+	return autoscalingv2.MetricSpec{Type: autoscalingv2.ExternalMetricSourceType, External: &autoscalingv2.ExternalMetricSource{Metric: id, Target: target}}, defined
 }

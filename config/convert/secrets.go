@@ -24,8 +24,8 @@ var (
 	plainHeaders = strings.Fields(`X-Scope-Orgid Thanos-Tenant Accountid Projectid`)
 )
 
-// censor puts the names of files in the place of one backend's secrets.
-type censor struct {
+// redactor puts the names of files in the place of one backend's secrets.
+type redactor struct {
 	it           *item
 	backend, dir string
 }
@@ -35,27 +35,27 @@ func withoutSecrets(it *item, backend config.BackendSpec, secretsDir string) con
 	if backend.Prometheus == nil {
 		return backend
 	}
-	c := censor{it, backend.Name, path.Join(secretsDir, "backends", backend.Name)}
+	r := redactor{it, backend.Name, path.Join(secretsDir, "backends", backend.Name)}
 	settings, user := *backend.Prometheus, false
-	settings.URL, user = c.address(settings.URL)
+	settings.URL, user = r.address(settings.URL)
 	if settings.HTTP != nil || user {
 		client := *cmp.Or(settings.HTTP, &promconfig.DefaultHTTPClientConfig)
-		c.credentials(&client, user)
-		client.HTTPHeaders = c.headers(client.HTTPHeaders)
+		r.credentials(&client, user)
+		client.HTTPHeaders = r.headers(client.HTTPHeaders)
 		settings.HTTP = &client
 	}
 	backend.Prometheus = &settings
 	return backend
 }
 
-func (c censor) file(what, name string) string {
-	file := path.Join(c.dir, name)
-	c.it.lose("%s of backend %s is not printed; put it in the file %s", what, c.backend, file)
+func (r redactor) file(what, name string) string {
+	file := path.Join(r.dir, name)
+	r.it.Lose("%s of backend %s is not printed; put it in the file %s", what, r.backend, file)
 	return file
 }
 
 // address also reports whether it has taken out a user.
-func (c censor) address(raw string) (string, bool) {
+func (r redactor) address(raw string) (string, bool) {
 	address, err := url.Parse(strings.TrimSpace(raw))
 	if err != nil {
 		return "", false
@@ -66,9 +66,9 @@ func (c censor) address(raw string) (string, bool) {
 		case slices.Contains(plainParameters, name):
 			continue
 		case strings.Trim(parameters.Get(name), "=") == "": // The name itself may be the token.
-			c.it.lose("a URL parameter without a value may be a secret, and is not printed; add it to the url of backend %s", c.backend)
+			r.it.Lose("a URL parameter without a value may be a secret, and is not printed; add it to the url of backend %s", r.backend)
 		default:
-			c.it.lose("the URL parameter %q may be a secret, and is not printed; add it to the url of backend %s", name, c.backend)
+			r.it.Lose("the URL parameter %q may be a secret, and is not printed; add it to the url of backend %s", name, r.backend)
 		}
 		delete(parameters, name)
 	}
@@ -76,23 +76,23 @@ func (c censor) address(raw string) (string, bool) {
 	return plain.String(), address.User != nil
 }
 
-func (c censor) credentials(client *promconfig.HTTPClientConfig, userInURL bool) {
+func (r redactor) credentials(client *promconfig.HTTPClientConfig, userInURL bool) {
 	if basic := client.BasicAuth; userInURL || basic != nil && basic.Username+string(basic.Password) != "" {
-		client.BasicAuth = &promconfig.BasicAuth{UsernameFile: c.file("the user name", "username"), PasswordFile: c.file("the password", "password")}
+		client.BasicAuth = &promconfig.BasicAuth{UsernameFile: r.file("the user name", "username"), PasswordFile: r.file("the password", "password")}
 	}
 	if token := client.Authorization; token != nil && token.Credentials != "" {
-		client.Authorization = &promconfig.Authorization{Type: token.Type, CredentialsFile: c.file("the token", "token")}
+		client.Authorization = &promconfig.Authorization{Type: token.Type, CredentialsFile: r.file("the token", "token")}
 	}
 	if client.TLSConfig.Key != "" {
-		client.TLSConfig.Key, client.TLSConfig.KeyFile = "", c.file("the client key", "tls.key")
+		client.TLSConfig.Key, client.TLSConfig.KeyFile = "", r.file("the client key", "tls.key")
 	}
 	if proxy := client.ProxyURL.URL; proxy != nil && proxy.User != nil {
 		client.ProxyURL.URL = &url.URL{Scheme: proxy.Scheme, Host: proxy.Host}
-		c.it.lose("the proxy's credentials are not printed; add them to http.proxy_url of backend %s", c.backend)
+		r.it.Lose("the proxy's credentials are not printed; add them to http.proxy_url of backend %s", r.backend)
 	}
 }
 
-func (c censor) headers(written *promconfig.Headers) *promconfig.Headers {
+func (r redactor) headers(written *promconfig.Headers) *promconfig.Headers {
 	if written == nil {
 		return nil
 	}
@@ -105,7 +105,7 @@ func (c censor) headers(written *promconfig.Headers) *promconfig.Headers {
 				header.Values = append(header.Values, string(value))
 			}
 		case len(secrets) > 0:
-			header.Files = append(header.Files, c.file("the header "+name, "header-"+strings.ToLower(name)))
+			header.Files = append(header.Files, r.file("the header "+name, "header-"+strings.ToLower(name)))
 		}
 		headers[name] = header
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/manifest"
 )
 
 // pollInterval is how often Watch reads the file. Reading by path needs no care for symlinks,
@@ -26,9 +27,10 @@ const maxLogged = 50
 
 // Source is one configuration file. In the store, it goes by its path.
 type Source struct {
-	path   string
-	store  *config.Store
-	claims []claim
+	path    string
+	store   *config.Store
+	claims  []claim
+	extract func([]manifest.Object) Found
 
 	mu sync.Mutex
 	// tried is the last version that was loaded, well or not.
@@ -65,6 +67,21 @@ type Option func(*Source)
 // effect together with the file's native content, and it must not wait for the network.
 func Claim(receive func([]Section), keys ...string) Option {
 	return func(s *Source) { s.claims = append(s.claims, claim{keys, receive}) }
+}
+
+// Found is what another adapter's objects, such as the values of its chart, add to a file.
+type Found struct {
+	// Any is true if there is such an object. Others are the rest, which are read as usual.
+	Any    bool
+	Others []manifest.Object
+	// Sections go to the claims, as if they stood in the file.
+	Sections []Section
+	Content  config.Content
+}
+
+// Extract lets find see the file's objects before anything else reads them.
+func Extract(find func([]manifest.Object) Found) Option {
+	return func(s *Source) { s.extract = find }
 }
 
 // New returns a source that the store awaits. It reads nothing yet.
@@ -150,7 +167,7 @@ func (s *Source) deliver(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("finding the configuration's folder: %w", err)
 	}
-	r := reader{}
+	r := reader{extract: s.extract}
 	for _, c := range s.claims {
 		r.foreign = append(r.foreign, c.keys...)
 	}

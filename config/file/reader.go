@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,12 +13,17 @@ import (
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
+	"github.com/plumbline/plumbline/config/manifest"
 )
 
 // reader gathers the configuration from every document of a file, bare or in a ConfigMap manifest.
 type reader struct {
 	// foreign lists the top-level keys that are claimed.
 	foreign []string
+	// extract may be nil.
+	extract func([]manifest.Object) Found
+	// hasQuery is true if a query or a backend is written anywhere in the file.
+	hasQuery bool
 
 	found      bool
 	content    config.Content
@@ -27,8 +33,16 @@ type reader struct {
 
 func (r *reader) read(origin string, data []byte) config.Unreadable {
 	roots := r.parse(origin, data)
+	var found Found
 	for _, root := range roots {
-		r.object(origin, root)
+		found.Others = append(found.Others, manifest.Unpack(origin, root)...)
+	}
+	if r.extract != nil {
+		found = r.extract(found.Others)
+	}
+	r.found, r.sections, r.content, r.hasQuery = found.Any, found.Sections, found.Content, queryKey.Match(data)
+	for _, object := range found.Others {
+		r.object(object)
 	}
 	fail := func(format string, args ...any) config.Unreadable {
 		return config.Unreadable{{Source: origin, Message: fmt.Sprintf(format, args...)}}
@@ -43,7 +57,8 @@ func (r *reader) read(origin string, data []byte) config.Unreadable {
 	case len(roots) == 0:
 		return fail("it is empty; a configuration starts with \"apiVersion: %s\"", config.APIVersion)
 	case !r.found:
-		return fail("it holds Kubernetes objects, but none has \"kind: ConfigMap\" and a configuration under data")
+		return fail("it holds Kubernetes objects, but none has \"kind: ConfigMap\" and a configuration under data; " +
+			"for ScaledObjects, ExternalMetrics and annotated HPAs, use plumbline convert")
 	}
 	return nil
 }
@@ -66,25 +81,53 @@ func (r *reader) parse(origin string, data []byte) []*yaml.Node {
 	return roots
 }
 
-func (r *reader) object(origin string, root *yaml.Node) {
-	switch kind := strictyaml.Text(root, "kind"); {
-	case kind == "" && strictyaml.Find(root, "data") != nil:
-		r.unreadable = append(r.unreadable, config.ProblemsIn(origin, config.Problem{
-			Line: root.Line, Message: `this looks like a manifest; add "kind: ConfigMap"`})...)
-	case kind == "" || r.isDocument(root):
-		r.document(origin, root)
-	case strings.EqualFold(kind, "ConfigMap"):
-		r.configMap(origin, root)
-	case kind == "List":
-		if items := strictyaml.Find(root, "items"); items != nil {
-			for _, item := range items.Content {
-				r.object(origin, item)
-			}
-		}
-	default:
-		// Another object, such as the HPA that uses the metrics, is for kubectl.
+func (r *reader) object(o manifest.Object) {
+	switch isConfigMap := strings.EqualFold(o.Kind, "ConfigMap"); {
+	case o.Kind == "" && strictyaml.Find(o.Root, "data") != nil:
+		r.unreadable = append(r.unreadable, o.Problem(`this looks like a manifest; add "kind: ConfigMap"`))
+	case r.ownValues(o):
+	case o.Kind != "" && o.Version != "" && o.Group != path.Dir(config.APIVersion) && !isConfigMap:
+		// Another object, such as an HPA or a role with its own rules, is for kubectl.
+	case o.Kind == "" || r.isDocument(o.Root):
+		r.document(o.Origin, o.Root)
+	case isConfigMap:
+		r.configMap(o.Origin, o.Root)
 	}
 }
+
+// ownValues reads the configuration in the values of Plumbline's chart, and reports whether there is one.
+func (r *reader) ownValues(o manifest.Object) (found bool) {
+	for _, release := range o.Releases() {
+		if release.Values == nil || r.isDocument(release.Values) || release.Chart != "" && release.Chart != "plumbline" {
+			continue
+		}
+		switch value := strictyaml.Find(release.Values, "config"); {
+		case value == nil:
+		case value.Kind == yaml.ScalarNode:
+			found = r.text(embedded(o.Origin, strictyaml.Pair{Key: "config", Value: value})) || found
+		case r.isDocument(value):
+			found = true
+			r.document(o.Origin, value)
+		}
+	}
+	return found
+}
+
+// text reads the documents of a text within the file, and reports whether it is a configuration or is unreadable.
+func (r *reader) text(origin string, text []byte) bool {
+	before := len(r.unreadable)
+	roots := r.parse(origin, text)
+	if !slices.ContainsFunc(roots, r.isDocument) {
+		return len(r.unreadable) > before
+	}
+	for _, root := range roots {
+		r.document(origin, root)
+	}
+	return true
+}
+
+// queryKey matches any text that defines a metric or a backend, even one that is no valid YAML.
+var queryKey = regexp.MustCompile(`(series|metrics|container)Query|plumbline/|\b(prometheus|cloudwatch)\W?:(\s|[{\\]|$)|\b(query|metricName)\W?:|\b(backends|metrics)\W?:(\s|\\n)*[-[]`)
 
 // isDocument tells a configuration from whatever else a manifest may hold.
 func (r *reader) isDocument(root *yaml.Node) bool {
@@ -107,17 +150,17 @@ func (r *reader) document(origin string, root *yaml.Node) {
 	}
 }
 
-func (r *reader) configMap(file string, manifest *yaml.Node) {
+func (r *reader) configMap(file string, root *yaml.Node) {
 	// Objects joined without --- between them show as duplicate keys, and must not be cut to the first.
-	_, problems := strictyaml.Pairs(manifest)
+	_, problems := strictyaml.Pairs(root)
 	var entries []strictyaml.Pair
-	if data := strictyaml.Find(manifest, "data"); data != nil {
+	if data := strictyaml.Find(root, "data"); data != nil {
 		var more []config.Problem
 		entries, more = strictyaml.Pairs(data)
 		problems = append(problems, more...)
 	}
 	r.unreadable = append(r.unreadable, config.ProblemsIn(file, problems...)...)
-	team := strictyaml.Text(manifest, "metadata", "labels", config.TeamLabel) == "true"
+	team := strictyaml.Text(root, "metadata", "labels", config.TeamLabel) == "true"
 	for _, entry := range entries {
 		origin, text := embedded(file, entry)
 		switch {
@@ -125,16 +168,14 @@ func (r *reader) configMap(file string, manifest *yaml.Node) {
 			r.unreadable = append(r.unreadable, config.ProblemsIn(file, config.Problem{
 				Line: entry.Line, Path: []string{"data", entry.Key}, Message: "must be text; put | after the colon"})...)
 		case team:
-			metrics, unreadable := config.ReadTeam(origin, cmp.Or(strictyaml.Text(manifest, "metadata", "namespace"), "default"), text)
+			metrics, unreadable := config.ReadTeam(origin, cmp.Or(strictyaml.Text(root, "metadata", "namespace"), "default"), text)
 			r.found = true
 			r.content.Add(config.Content{Metrics: metrics, Problems: unreadable})
+		case r.hasQuery && !queryKey.Match(text):
+			// It is another program's, whatever its keys are called.
 		case len(entries) == 1 || slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(entry.Key)) ||
 			strings.Contains(entry.Value.Value, config.APIVersion):
-			if roots := r.parse(origin, text); slices.ContainsFunc(roots, r.isDocument) {
-				for _, root := range roots {
-					r.document(origin, root)
-				}
-			}
+			r.text(origin, text)
 		}
 	}
 }

@@ -18,6 +18,9 @@ import (
 // a recommendation for two periods before it scales down.
 const SyncPeriod = time.Second
 
+// scaleToZero allows minReplicas: 0, as Kubernetes does by default from 1.37.
+const scaleToZero = "--feature-gates=HPAScaleToZero=true"
+
 // hpaAudit records one line for each sync of each HPA, which begins by reading
 // its target's scale. Workload.Holds counts them.
 const hpaAudit = `apiVersion: audit.k8s.io/v1
@@ -132,7 +135,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
 			"--service-account-issuer=https://localhost",
 			"--service-account-key-file=" + c.file("token.key"),
 			"--service-account-signing-key-file=" + c.file("token.key"),
-			"--disable-admission-plugins=ServiceAccount",
+			"--disable-admission-plugins=ServiceAccount", scaleToZero,
 			"--requestheader-client-ca-file=" + c.file("front-proxy-ca.crt"),
 			"--requestheader-allowed-names=" + frontProxyUser,
 			"--requestheader-username-headers=X-Remote-User",
@@ -168,7 +171,7 @@ func (c *Cluster) startControllers(ctx context.Context, flags []string) error {
 		Args: append([]string{
 			"--kubeconfig=" + manager.Kubeconfig, "--use-service-account-credentials",
 			"--controllers=horizontalpodautoscaling,deployment,replicaset,namespace",
-			"--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500",
+			"--leader-elect=false", "--secure-port=0", scaleToZero, "--kube-api-qps=500", "--kube-api-burst=500",
 			"--horizontal-pod-autoscaler-sync-period=" + SyncPeriod.String(),
 			"--horizontal-pod-autoscaler-downscale-stabilization=" + (2 * SyncPeriod).String(),
 		}, flags...),

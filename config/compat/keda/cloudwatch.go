@@ -11,29 +11,29 @@ import (
 const defaultPeriodSeconds = 300
 
 func (g *trigger) cloudWatch() {
-	settings := &cloudwatch.Settings{Region: g.awsRegion(), Endpoint: g.take("awsEndpoint")}
+	settings := &cloudwatch.Settings{Region: g.awsRegion(""), Endpoint: g.take("awsEndpoint")}
 	settings.RoleARN, settings.ExternalID = g.awsRole()
 	query := &cloudwatch.Spec{Expression: g.take("expression")}
-	g.Backend.CloudWatch, g.Metric.CloudWatch = settings, query
+	g.backend.CloudWatch, g.metric.CloudWatch = settings, query
 
 	query.Period, query.AccountID = g.seconds("metricStatPeriod", defaultPeriodSeconds), g.take("awsAccountId")
 	if offset := g.seconds("metricEndTimeOffset", 0); offset > 0 {
 		query.Delay = &offset
 	}
 	if query.Expression == "" {
-		g.metric(&query.Metric)
+		g.plainMetric(&query.Metric)
 	} else if hasOwnPeriod(*query) {
 		query.Period = 0
 	}
 	// A window of one period is often empty while CloudWatch catches up, so only a longer one than the
 	// default is taken for maxAge.
 	if window := g.seconds("metricCollectionTime", 0); window > max(backends.Duration(5*time.Minute), 3*query.Period) {
-		g.Metric.MaxAge = &window
+		g.metric.MaxAge = &window
 	}
 	g.whenEmpty(g.number("minMetricValue", 0))
 }
 
-func (g *trigger) metric(m *cloudwatch.Metric) {
+func (g *trigger) plainMetric(m *cloudwatch.Metric) {
 	m.Namespace, m.MetricName, m.Unit = g.require("namespace"), g.require("metricName"), g.take("metricUnit")
 	if m.Stat = g.take("metricStat"); m.Stat == "" {
 		m.Stat = "Average"

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
+	"github.com/plumbline/plumbline/config/manifest"
 )
 
 const (
@@ -20,21 +20,9 @@ const (
 	kedaNamespace = "keda"
 )
 
-// Authentications are TriggerAuthentications and ClusterTriggerAuthentications.
-type Authentications map[authenticationID]*yaml.Node
-
-type authenticationID struct{ namespace, name string }
-
-// Add keeps an object if it is of one of those kinds. Namespace is the object's, if its kind has one.
-func (a Authentications) Add(root *yaml.Node, namespace string) bool {
-	kind := strictyaml.Text(root, "kind")
-	if kind == clusterKind {
-		namespace = ""
-	} else if kind != namespacedKind {
-		return false
-	}
-	a[authenticationID{namespace, strictyaml.Text(root, "metadata", "name")}] = root
-	return true
+// IsAuthentication reports whether an object is one that triggers may refer to.
+func IsAuthentication(object manifest.Object) bool {
+	return Owns(object) && (object.Kind == namespacedKind || object.Kind == clusterKind)
 }
 
 type reference struct {
@@ -52,11 +40,7 @@ type keyReference struct {
 type credentials struct {
 	Secrets     []keyReference `yaml:"secretTargetRef"`
 	ConfigMaps  []keyReference `yaml:"configMapTargetRef"`
-	PodIdentity struct {
-		Provider   string `yaml:"provider"`
-		RoleARN    string `yaml:"roleArn"`
-		ExternalID string `yaml:"externalID"`
-	} `yaml:"podIdentity"`
+	PodIdentity podIdentity    `yaml:"podIdentity"`
 
 	namespace string
 }
@@ -68,17 +52,18 @@ func (g *trigger) credentials(ref *reference) credentials {
 	if ref == nil {
 		return object.Spec
 	}
-	id := authenticationID{g.Namespace, ref.Name}
-	if ref.Kind == clusterKind {
-		id.namespace = ""
-	}
-	title, root := cmp.Or(ref.Kind, namespacedKind)+" "+message.Quote(ref.Name), g.Authentications[id]
-	if root == nil {
+	kind := cmp.Or(ref.Kind, namespacedKind)
+	title := kind + " " + message.Quote(ref.Name)
+	i := slices.IndexFunc(g.Authentications, func(a manifest.Object) bool {
+		return a.Kind == kind && a.Name == ref.Name && (kind == clusterKind || a.Namespace == g.object.Namespace)
+	})
+	if i < 0 {
 		g.lose("%s is not in the input, so the backend has no credentials; convert both together", title)
 		return object.Spec
 	}
-	for _, mistake := range strictyaml.DecodeKnown(root, &object) {
-		g.lose("%s: %s: %s", title, strings.Join(mistake.Path, "."), mistake.Message)
+	root := g.Authentications[i].Root
+	for _, problem := range strictyaml.DecodeKnown(root, &object) {
+		g.lose("%s: %s: %s", title, strings.Join(problem.Path, "."), problem.Message)
 	}
 	if spec := strictyaml.Find(root, "spec"); spec != nil {
 		pairs, _ := strictyaml.Pairs(spec)
@@ -88,7 +73,9 @@ func (g *trigger) credentials(ref *reference) credentials {
 			}
 		}
 	}
-	object.Spec.namespace = cmp.Or(id.namespace, kedaNamespace)
+	if object.Spec.namespace = g.object.Namespace; kind == clusterKind {
+		object.Spec.namespace = kedaNamespace
+	}
 	return object.Spec
 }
 
@@ -122,38 +109,6 @@ func (g *trigger) file(parameter string) string {
 		return ""
 	}
 	dir := path.Join(g.SecretsDir, g.auth.namespace, ref.Name)
-	g.translation.note("mount a copy of %s %s/%s in the adapter's pods at %s", kind, g.auth.namespace, ref.Name, dir)
+	g.Note("mount a copy of %s %s/%s in the adapter's pods at %s", kind, g.auth.namespace, ref.Name, dir)
 	return path.Join(dir, ref.Key)
-}
-
-// awsRole returns the role to assume. Whatever else identified KEDA to AWS gives way to the adapter's
-// own identity.
-func (g *trigger) awsRole() (arn, externalID string) {
-	g.take("identityOwner")
-	keys := g.auth.has("awsAccessKeyID", "awsAccessKeyId", "awsSecretAccessKey")
-	for _, key := range []string{"awsAccessKeyID", "awsAccessKeyIDFromEnv", "awsSecretAccessKeyFromEnv"} {
-		keys = g.take(key) != "" || keys
-	}
-	identity := g.auth.PodIdentity
-	arn = cmp.Or(identity.RoleARN, g.take("awsRoleArn"))
-	switch {
-	case arn != "":
-		g.translation.note("let the adapter's IAM role assume %s", message.Quote(arn))
-		return arn, identity.ExternalID
-	case g.auth.has("awsRoleArn"):
-		g.lose("awsRoleArn is in a Secret or a ConfigMap, which is not read; write the role into the backend")
-	case keys:
-		g.lose("AWS access keys are not carried over; give the adapter's IAM role that access, or the backend a role to assume")
-	default:
-		g.translation.note("AWS is read with the adapter's IAM role, not KEDA's or the workload's; give it that access")
-	}
-	return "", ""
-}
-
-func (g *trigger) awsRegion() string {
-	region := g.take("awsRegion")
-	if region == "" && g.auth.has("awsRegion") {
-		g.lose("awsRegion is in a Secret or a ConfigMap, which is not read; write the region into the backend")
-	}
-	return region
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
-	"github.com/prometheus/sigv4"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/plumbline/plumbline/backends"
@@ -21,9 +20,9 @@ import (
 
 func (g *trigger) prometheus() {
 	settings := &prometheus.Settings{URL: g.address(), Timeout: g.timeout()}
-	g.Backend.Prometheus, g.Metric.Prometheus = settings, &prometheus.Spec{Query: g.require("query")}
+	g.backend.Prometheus, g.metric.Prometheus = settings, &prometheus.Spec{Query: g.require("query")}
 	if g.whenEmpty(0) {
-		g.Metric.OnNaN = backends.OnZero
+		g.metric.OnNaN = backends.OnZero
 	}
 	client := promconfig.DefaultHTTPClientConfig
 	modes := g.authorize(&client)
@@ -36,7 +35,7 @@ func (g *trigger) prometheus() {
 		settings.HTTP = &client
 	}
 	if !modes {
-		settings.SigV4 = g.signature()
+		g.cloudIdentity(settings)
 	}
 }
 
@@ -143,20 +142,4 @@ func (g *trigger) headers(client *promconfig.HTTPClientConfig) {
 	if len(headers) > 0 {
 		client.HTTPHeaders = &promconfig.Headers{Headers: headers}
 	}
-}
-
-// signature returns what signs requests to a cloud's Prometheus, or nil.
-func (g *trigger) signature() *sigv4.SigV4Config {
-	provider := g.auth.PodIdentity.Provider
-	google := g.take("credentialsFromEnv")+g.take("credentialsFromEnvFile") != "" || g.auth.has("GoogleApplicationCredentials")
-	if google || !slices.Contains([]string{"", "none", "aws", "aws-eks"}, provider) {
-		g.lose("only AWS's cloud identities are supported; reach this server through an authenticating proxy, or set http.oauth2 in the backend")
-		return nil
-	}
-	region := g.awsRegion()
-	if region == "" {
-		return nil
-	}
-	role, externalID := g.awsRole()
-	return &sigv4.SigV4Config{Region: region, RoleARN: role, ExternalID: externalID}
 }

@@ -3,61 +3,57 @@ package keda
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	strictjson "sigs.k8s.io/json"
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
+	"github.com/plumbline/plumbline/config/manifest"
 )
 
-// Group is KEDA's API group.
-const Group = "keda.sh"
+const (
+	group = "keda.sh"
+	// groupOfVersion1 is the API group before KEDA 2.
+	groupOfVersion1    = "keda.k8s.io"
+	defaultMaxReplicas = 100
+)
 
 // OwnerLabel is on an HPA that KEDA has made, and names its ScaledObject.
-const OwnerLabel = "scaledobject." + Group + "/name"
+const OwnerLabel = "scaledobject." + group + "/name"
 
-const defaultMaxReplicas = 100
-
-// Scaler is what has come of a ScaledObject.
-type Scaler struct {
-	// HPA lacks the metrics of Triggers. It is nil if an HPA would do something else than KEDA did.
-	HPA      *autoscalingv2.HorizontalPodAutoscaler
-	Triggers []Trigger
-	// Lost says what is not carried over, and Notes what else there is to know. Neither holds a secret.
-	Lost, Notes []string
+// Owns reports whether an object is of one of KEDA's API groups.
+func Owns(object manifest.Object) bool {
+	return object.Group == group || object.Group == groupOfVersion1
 }
 
-// Trigger is one that has become a metric.
-type Trigger struct {
-	// Path is its place in the object, such as triggers[0].
-	Path string
-	// Backend has no name. Its URL and headers are as written, with whatever secrets are in them.
-	Backend config.BackendSpec
-	Metric  config.MetricSpec
-	Target  autoscalingv2.MetricTarget
+// Output takes what comes of a ScaledObject, apart from its HPA. No message holds a secret.
+type Output interface {
+	// Define adds the metric of the trigger at a path, and returns the entry with which an HPA asks
+	// for it. If it refuses the metric, it reports why. The backend has no name, and may hold secrets.
+	Define(path string, backend config.BackendSpec, metric config.MetricSpec, target autoscalingv2.MetricTarget) (autoscalingv2.MetricSpec, bool)
+	// Lose names something that is not carried over, and Note anything else there is to know.
+	Lose(format string, args ...any)
+	Note(format string, args ...any)
 }
 
 // Options say what a ScaledObject does not.
 type Options struct {
-	// Namespace is that of the object.
-	Namespace string
-	// Authentications are what its triggers may refer to.
-	Authentications Authentications
+	// Authentications are the TriggerAuthentications and ClusterTriggerAuthentications of the input.
+	Authentications []manifest.Object
 	// SecretsDir is where the adapter will find Secrets, as NAMESPACE/NAME/KEY.
 	SecretsDir string
+	// KeepOneReplica gives minReplicas: 1 to a workload that KEDA scales to zero.
+	KeepOneReplica bool
 }
 
 type objectMeta struct {
-	Name        string            `yaml:"name"`
 	Labels      map[string]string `yaml:"labels"`
 	Annotations map[string]string `yaml:"annotations"`
 }
@@ -68,10 +64,15 @@ type spec struct {
 		Kind                   string `yaml:"kind"`
 		Name                   string `yaml:"name"`
 		EnvSourceContainerName string `yaml:"envSourceContainerName"`
+		// KEDA 1 has these two in place of the others.
+		DeploymentName string `yaml:"deploymentName"`
+		ContainerName  string `yaml:"containerName"`
 	} `yaml:"scaleTargetRef"`
+	// ScaleType is KEDA 1's: deployment or job.
+	ScaleType             string             `yaml:"scaleType"`
 	PollingInterval       *backends.Duration `yaml:"pollingInterval"`
 	CooldownPeriod        *backends.Duration `yaml:"cooldownPeriod"`
-	InitialCooldownPeriod *backends.Duration `yaml:"initialCooldownPeriod"`
+	InitialCooldownPeriod backends.Duration  `yaml:"initialCooldownPeriod"`
 	IdleReplicaCount      *int32             `yaml:"idleReplicaCount"`
 	MinReplicaCount       int32              `yaml:"minReplicaCount"`
 	MaxReplicaCount       *int32             `yaml:"maxReplicaCount"`
@@ -89,153 +90,132 @@ type spec struct {
 
 // translation is the work on one ScaledObject.
 type translation struct {
-	Scaler
+	Output
 	Options
-	meta objectMeta
-	spec spec
+	object manifest.Object
+	meta   objectMeta
+	spec   spec
+
+	hpa autoscalingv2.HorizontalPodAutoscalerSpec
+	// withheld is true once it is known that an HPA would scale otherwise than the ScaledObject.
+	withheld bool
 }
 
-func (t *translation) lose(format string, args ...any) {
-	t.Lost = append(t.Lost, fmt.Sprintf(format, args...))
-}
-
-func (t *translation) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(t.Notes, note) {
-		t.Notes = append(t.Notes, note)
+// Translate returns the HPA of a ScaledObject, or nil if none can stand in for it. The objects must
+// have their namespaces filled in.
+func Translate(object manifest.Object, options Options, out Output) *autoscalingv2.HorizontalPodAutoscaler {
+	t := &translation{Output: out, Options: options, object: object}
+	if !t.decode() {
+		return nil
 	}
-}
-
-// Translate reads a ScaledObject.
-func Translate(root *yaml.Node, options Options) Scaler {
-	t := &translation{Options: options}
-	if !t.decode(root) {
-		return t.Scaler
-	}
-	t.HPA = t.autoscaler()
+	t.setTargetAndBounds()
 	fallback := t.fallback()
 	for i, trigger := range t.spec.Triggers {
 		t.trigger(i, trigger, fallback)
 	}
-	if len(t.spec.Triggers) == 0 {
-		t.lose("triggers: there are none")
-	}
-	t.accountForActivation()
-	t.behavior()
-	t.annotations()
+	t.setBehavior()
+	t.applyAnnotations()
+	t.noteOperatorSettings()
 	if modifiers := t.spec.Advanced.ScalingModifiers; modifiers != nil && strictyaml.Text(modifiers, "formula") != "" {
 		t.withhold("advanced.scalingModifiers: an HPA has no formula; write it as one query over the triggers' metrics")
 	}
-	return t.Scaler
+	// An HPA without metrics would scale on CPU.
+	if len(t.hpa.Metrics) == 0 {
+		t.withhold("no trigger is left")
+	}
+	if t.withheld {
+		return nil
+	}
+	t.scaleToZero()
+	maps.DeleteFunc(t.meta.Labels, func(key, _ string) bool { return strings.Contains(key, group+"/") })
+	return &autoscalingv2.HorizontalPodAutoscaler{
+		ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(t.spec.Advanced.HPA.Name, object.Name), Labels: t.meta.Labels},
+		Spec:       t.hpa,
+	}
 }
 
-// withhold gives up the HPA, which would scale otherwise than the ScaledObject.
 func (t *translation) withhold(format string, args ...any) {
-	t.lose(format+" (no HPA is printed)", args...)
-	t.HPA = nil
+	t.Lose(format+" (no HPA is printed)", args...)
+	t.withheld = true
 }
 
-func (t *translation) decode(root *yaml.Node) bool {
+func (t *translation) decode() bool {
 	var object struct {
 		Metadata objectMeta `yaml:"metadata"`
 		Spec     spec       `yaml:"spec"`
 	}
-	mistakes := strictyaml.DecodeKnown(root, &object)
+	problems := strictyaml.DecodeKnown(t.object.Root, &object)
 	t.meta, t.spec = object.Metadata, object.Spec
-	usable := len(mistakes) == 0
-	if node := strictyaml.Find(root, "spec"); usable && node != nil {
+	if strings.EqualFold(t.spec.ScaleType, "job") || strictyaml.Find(t.object.Root, "spec", "jobTargetRef") != nil {
+		t.Lose("this ScaledObject of %s starts Jobs, which an HPA cannot", t.object.GroupVersion())
+		return false
+	}
+	usable := len(problems) == 0
+	if node := strictyaml.Find(t.object.Root, "spec"); usable && node != nil {
 		// All that a strict reading adds is unknown keys, which may be those of a newer KEDA.
-		mistakes = strictyaml.Decode(node, new(spec))
+		problems = strictyaml.Decode(node, new(spec))
 	}
-	for _, mistake := range mistakes {
-		t.lose("%s: %s", cmp.Or(strings.Join(mistake.Path, "."), "spec"), mistake.Message)
+	for _, problem := range problems {
+		t.Lose("%s: %s", cmp.Or(strings.Join(problem.Path, "."), "spec"), problem.Message)
 	}
-	if usable && (t.meta.Name == "" || t.spec.ScaleTargetRef.Name == "") {
-		t.lose("metadata.name and scaleTargetRef.name are required")
+	if target := t.spec.ScaleTargetRef; usable && (t.object.Name == "" || target.Name+target.DeploymentName == "") {
+		t.Lose("metadata.name and scaleTargetRef.name are required")
 		return false
 	}
 	return usable
 }
 
-func (t *translation) autoscaler() *autoscalingv2.HorizontalPodAutoscaler {
-	target, least, most := t.spec.ScaleTargetRef, max(t.spec.MinReplicaCount, 1), int32(defaultMaxReplicas)
-	if t.spec.MaxReplicaCount != nil {
-		most = *t.spec.MaxReplicaCount
+func (t *translation) setTargetAndBounds() {
+	target, least := t.spec.ScaleTargetRef, max(t.spec.MinReplicaCount, 1)
+	t.hpa.ScaleTargetRef = autoscalingv2.CrossVersionObjectReference{
+		APIVersion: cmp.Or(target.APIVersion, "apps/v1"), Kind: cmp.Or(target.Kind, "Deployment"), Name: cmp.Or(target.Name, target.DeploymentName),
 	}
-	if most < least {
-		t.withhold("maxReplicaCount: %d is below the least of %d replicas", most, least)
-		return nil
-	}
-	maps.DeleteFunc(t.meta.Labels, func(key, _ string) bool { return strings.Contains(key, Group+"/") })
-	return &autoscalingv2.HorizontalPodAutoscaler{
-		ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace, Name: cmp.Or(t.spec.Advanced.HPA.Name, t.meta.Name), Labels: t.meta.Labels},
-		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
-			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{
-				APIVersion: cmp.Or(target.APIVersion, "apps/v1"), Kind: cmp.Or(target.Kind, "Deployment"), Name: target.Name,
-			},
-			MinReplicas: &least, MaxReplicas: most,
-		},
+	t.hpa.MinReplicas, t.hpa.MaxReplicas = &least, *cmp.Or(t.spec.MaxReplicaCount, new(int32(defaultMaxReplicas)))
+	if t.hpa.MaxReplicas < least {
+		t.withhold("maxReplicaCount: %d is below the least of %d replicas", t.hpa.MaxReplicas, least)
 	}
 }
 
-// accountForActivation covers what KEDA's operator does beside the HPA.
-func (t *translation) accountForActivation() {
-	switch {
-	case t.spec.IdleReplicaCount != nil:
-		t.lose("idleReplicaCount: an HPA has no idle state, so the workload keeps minReplicas")
-	case t.spec.MinReplicaCount <= 0:
-		t.lose("minReplicaCount: 0, KEDA's default, scales to zero, but the HPA keeps one replica; set minReplicaCount: 1 to accept that")
-	}
-	if t.spec.CooldownPeriod != nil || t.spec.InitialCooldownPeriod != nil {
-		t.note("cooldownPeriod and initialCooldownPeriod only time the step to zero, and are left out")
-	}
+// noteOperatorSettings accounts for what KEDA's operator does beside the HPA.
+func (t *translation) noteOperatorSettings() {
 	if t.spec.PollingInterval != nil && !slices.ContainsFunc(t.spec.Triggers, func(s triggerSpec) bool { return s.UseCachedMetrics }) {
-		t.note("pollingInterval is left out: the HPA controller sets the pace")
+		t.Note("pollingInterval is left out: the HPA controller sets the pace")
 	}
 	if t.spec.Advanced.RestoreToOriginalReplicaCount {
-		t.lose("advanced.restoreToOriginalReplicaCount: deleting an HPA leaves the workload at its size; remove this key before deleting the ScaledObject, or KEDA resizes it then")
+		t.Lose("advanced.restoreToOriginalReplicaCount: deleting an HPA leaves the workload at its size; remove this key before deleting the ScaledObject, or KEDA resizes it then")
 	}
 }
 
-func (t *translation) behavior() {
+func (t *translation) setBehavior() {
 	node := t.spec.Advanced.HPA.Behavior
-	if node == nil || t.HPA == nil {
+	if node == nil {
 		return
 	}
-	if err := DecodeKubernetes(node, &t.HPA.Spec.Behavior); err != nil {
-		t.withhold("advanced.horizontalPodAutoscalerConfig.behavior: %v", err)
+	if problems := strictyaml.Decode(node, &t.hpa.Behavior); len(problems) > 0 {
+		path := slices.Concat([]string{"advanced.horizontalPodAutoscalerConfig.behavior"}, problems[0].Path)
+		t.withhold("%s: %s", strings.Join(path, "."), problems[0].Message)
 	}
 }
 
-// DecodeKubernetes fills one of Kubernetes's own types, which know only JSON. Unknown keys are errors.
-func DecodeKubernetes[T any](node *yaml.Node, target *T) error {
-	var plain any
-	if err := node.Decode(&plain); err != nil {
-		return err
-	}
-	text, err := json.Marshal(plain)
-	if err != nil {
-		return err
-	}
-	unknown, err := strictjson.UnmarshalStrict(text, target)
-	if len(unknown) > 0 {
-		return unknown[0]
-	}
-	return err
-}
-
-func (t *translation) annotations() {
-	const prefix = "autoscaling." + Group + "/"
+func (t *translation) applyAnnotations() {
+	const prefix = "autoscaling." + group + "/"
 	var others []string
 	for _, key := range slices.Sorted(maps.Keys(t.meta.Annotations)) {
-		on := isTrue(t.meta.Annotations[key])
+		// KEDA pauses on any value that is not plainly false.
+		on, err := strconv.ParseBool(strings.TrimSpace(t.meta.Annotations[key]))
+		on = on || err != nil
 		switch key {
-		case prefix + "paused", prefix + "paused-replicas":
-			if on || key != prefix+"paused" {
-				t.withhold("%s: an HPA cannot be paused, and would start scaling at once", key)
+		case prefix + "paused", prefix + "paused-replicas", prefix + "force-activation":
+			if on || key == prefix+"paused-replicas" {
+				t.withhold("%s: an HPA cannot be overruled, and would start scaling at once", key)
 			}
-		case prefix + "paused-scale-in", prefix + "paused-scale-out":
-			if on && t.HPA != nil {
-				t.HPA.Spec.Behavior = disable(t.HPA.Spec.Behavior, key == prefix+"paused-scale-out")
+		case prefix + "paused-scale-in":
+			if on {
+				t.scaleDown().SelectPolicy = new(autoscalingv2.DisabledPolicySelect)
+			}
+		case prefix + "paused-scale-out":
+			if on {
+				t.scaleUp().SelectPolicy = new(autoscalingv2.DisabledPolicySelect)
 			}
 		case "kubectl.kubernetes.io/last-applied-configuration":
 		default:
@@ -244,18 +224,22 @@ func (t *translation) annotations() {
 	}
 	// Some tools keep a copy of the whole object in an annotation, secrets and all.
 	if len(others) > 0 {
-		t.note("these annotations are not copied to the HPA: %s", strings.Join(others, ", "))
+		t.Note("these annotations are not copied to the HPA: %s", strings.Join(others, ", "))
 	}
 }
 
-// disable turns off scaling in one direction.
-func disable(behavior *autoscalingv2.HorizontalPodAutoscalerBehavior, up bool) *autoscalingv2.HorizontalPodAutoscalerBehavior {
-	behavior = cmp.Or(behavior, &autoscalingv2.HorizontalPodAutoscalerBehavior{})
-	rules := &behavior.ScaleDown
-	if up {
-		rules = &behavior.ScaleUp
+// scaleUp and scaleDown return the HPA's rules for one direction, adding them if there are none.
+func (t *translation) scaleUp() *autoscalingv2.HPAScalingRules {
+	return orNew(&orNew(&t.hpa.Behavior).ScaleUp)
+}
+
+func (t *translation) scaleDown() *autoscalingv2.HPAScalingRules {
+	return orNew(&orNew(&t.hpa.Behavior).ScaleDown)
+}
+
+func orNew[T any](field **T) *T {
+	if *field == nil {
+		*field = new(T)
 	}
-	*rules = cmp.Or(*rules, &autoscalingv2.HPAScalingRules{})
-	(*rules).SelectPolicy = new(autoscalingv2.DisabledPolicySelect)
-	return behavior
+	return *field
 }

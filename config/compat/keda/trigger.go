@@ -33,57 +33,76 @@ type triggerSpec struct {
 	Metadata          *yaml.Node `yaml:"metadata"`
 }
 
-// trigger is the work on one. It keeps account of the metadata that it has read.
+// trigger is the work on one trigger.
 type trigger struct {
 	*translation
-	Trigger
+	// path is its place in the object, such as triggers[0].
+	path string
+	// unread holds the keys of its metadata that have not been taken yet.
 	unread map[string]string
 	auth   credentials
+
+	backend config.BackendSpec
+	metric  config.MetricSpec
+	target  autoscalingv2.MetricTarget
+	// emptyWasValue is true if KEDA did not count missing data as a failure.
+	emptyWasValue bool
 	// broken is true once something that the metric cannot do without is missing or unreadable.
 	broken bool
 }
 
+// scaler is a type of trigger that becomes a metric.
+type scaler struct {
+	translate                func(*trigger)
+	targetKey, activationKey string
+	// defaultTarget is 0 if the target is required.
+	defaultTarget float64
+}
+
+var scalers = map[string]scaler{
+	"prometheus":     {(*trigger).prometheus, "threshold", "activationThreshold", 0},
+	"aws-cloudwatch": {(*trigger).cloudWatch, "targetMetricValue", "activationTargetMetricValue", 0},
+	"aws-sqs-queue":  {(*trigger).sqs, "queueLength", "activationQueueLength", defaultQueueLength},
+}
+
 func (t *translation) trigger(index int, spec triggerSpec, fallback *config.Fallback) {
-	g := &trigger{translation: t, Trigger: Trigger{Path: fmt.Sprintf("triggers[%d]", index)}, unread: map[string]string{}}
+	g := &trigger{translation: t, path: fmt.Sprintf("triggers[%d]", index), unread: map[string]string{}}
 	if spec.Metadata != nil {
 		pairs, _ := strictyaml.Pairs(spec.Metadata)
 		for _, pair := range pairs {
 			g.unread[pair.Key] = strings.TrimSpace(strictyaml.Text(pair.Value))
 		}
 	}
-	switch spec.Type {
-	case "cpu", "memory":
+	if spec.Type == "cpu" || spec.Type == "memory" {
 		g.resource(spec)
 		return
-	case "prometheus":
-		g.auth = g.credentials(spec.AuthenticationRef)
-		g.prometheus()
-		g.target(spec.MetricType, "threshold")
-	case "aws-cloudwatch":
-		g.auth = g.credentials(spec.AuthenticationRef)
-		g.cloudWatch()
-		g.target(spec.MetricType, "targetMetricValue")
-	default:
-		g.fail("type %s is neither prometheus nor aws-cloudwatch", message.Quote(spec.Type))
 	}
-	if g.broken {
+	scaler, known := scalers[spec.Type]
+	if !known {
+		g.fail("type %s is none of prometheus, aws-cloudwatch, aws-sqs-queue, cpu and memory", message.Quote(spec.Type))
 		return
 	}
-	g.accountForRest()
-	g.Metric.Name = t.meta.Name + "-" + cmp.Or(spec.Name, fmt.Sprintf("s%d-%s", index, spec.Type))
+	g.auth = g.credentials(spec.AuthenticationRef)
+	scaler.translate(g)
+	g.setTarget(spec.MetricType, scaler)
+	if g.activate(scaler.activationKey); g.broken {
+		return
+	}
+	g.noteUnread()
+	g.metric.Name = t.object.Name + "-" + cmp.Or(spec.Name, fmt.Sprintf("s%d-%s", index, spec.Type))
 	if spec.UseCachedMetrics {
-		g.Metric.CacheFor = cmp.Or(t.spec.PollingInterval, new(defaultPollingInterval))
+		g.metric.CacheFor = cmp.Or(t.spec.PollingInterval, new(defaultPollingInterval))
 	}
-	if fallback != nil && g.Target.Type != autoscalingv2.AverageValueMetricType {
-		g.lose("the fallback needs metricType AverageValue; while this metric fails, the HPA keeps the workload's size")
-	} else {
-		g.Metric.Fallback = fallback
+	if fallback != nil {
+		g.applyFallback(*fallback)
 	}
-	t.Triggers = append(t.Triggers, g.Trigger)
+	if entry, defined := t.Define(g.path, g.backend, g.metric, g.target); defined {
+		t.hpa.Metrics = append(t.hpa.Metrics, entry)
+	}
 }
 
-func (g *trigger) lose(format string, args ...any) { g.translation.lose(g.Path+": "+format, args...) }
-func (g *trigger) note(format string, args ...any) { g.translation.note(g.Path+": "+format, args...) }
+func (g *trigger) lose(format string, args ...any) { g.Lose(g.path+": "+format, args...) }
+func (g *trigger) note(format string, args ...any) { g.Note(g.path+": "+format, args...) }
 
 func (g *trigger) fail(format string, args ...any) {
 	g.broken = true
@@ -145,7 +164,7 @@ func (g *trigger) pairs(key string) backends.Labels {
 	return pairs
 }
 
-func (g *trigger) accountForRest() {
+func (g *trigger) noteUnread() {
 	var rest []string
 	for _, key := range slices.Sorted(maps.Keys(g.unread)) {
 		if g.unread[key] != "" {
@@ -157,17 +176,17 @@ func (g *trigger) accountForRest() {
 	}
 }
 
-func (g *trigger) target(metricType, key string) {
-	milli := math.Round(1000 * g.number(key, 0))
+func (g *trigger) setTarget(metricType string, s scaler) {
+	milli := math.Round(1000 * g.number(s.targetKey, s.defaultTarget))
 	if milli < 1 && !g.broken {
-		g.fail("%s is required, and must be at least 0.001", key)
+		g.fail("%s is required, and must be at least 0.001", s.targetKey)
 	}
 	quantity := resource.NewMilliQuantity(int64(milli), resource.DecimalSI)
 	switch kind := autoscalingv2.MetricTargetType(metricType); kind {
 	case "", autoscalingv2.AverageValueMetricType:
-		g.Target = autoscalingv2.MetricTarget{Type: autoscalingv2.AverageValueMetricType, AverageValue: quantity}
+		g.target = autoscalingv2.MetricTarget{Type: autoscalingv2.AverageValueMetricType, AverageValue: quantity}
 	case autoscalingv2.ValueMetricType:
-		g.Target = autoscalingv2.MetricTarget{Type: kind, Value: quantity}
+		g.target = autoscalingv2.MetricTarget{Type: kind, Value: quantity}
 	default:
 		g.fail("metricType: %s is neither AverageValue nor Value", message.Quote(metricType))
 	}
@@ -176,35 +195,28 @@ func (g *trigger) target(metricType, key string) {
 // whenEmpty carries over what KEDA serves for no data, but only where somebody has asked for it. As a
 // default, it is how an outage comes to scale a workload down.
 func (g *trigger) whenEmpty(substitute float64) (zero bool) {
-	switch ignore, given := g.flag("ignoreNullValues"); {
-	case given && !ignore:
+	ignore, given := g.flag("ignoreNullValues")
+	switch g.emptyWasValue = ignore || !given; {
+	case !g.emptyWasValue:
 	case substitute != 0:
 		g.lose("minMetricValue: no data is an error now, not %g; to keep a workload up meanwhile, use fallback", substitute)
 	case given:
-		g.Metric.OnEmpty, g.Metric.ZeroIf = backends.OnZero, &cloudwatch.ZeroIf{Text: backends.Always}
+		g.metric.OnEmpty, g.metric.ZeroIf = backends.OnZero, &cloudwatch.ZeroIf{Text: backends.Always}
 		g.note("ignoreNullValues became zeroIf: always, which also reads an outage as 0; replace it with a proof")
 		return true
 	default:
-		g.note("no data was 0, and is an error now; if the metric is empty while idle, add onEmpty: zero and zeroIf")
+		g.note("no data was 0, and is an error now, on which the HPA keeps the workload's size; if the metric is empty while idle, add onEmpty: zero and zeroIf")
 	}
 	return false
 }
 
-// resource adds a cpu or memory trigger to the HPA, which reads those from metrics-server.
+// resource adds a cpu or memory trigger to the HPA, which reads those from metrics.k8s.io.
 func (g *trigger) resource(spec triggerSpec) {
 	target := autoscalingv2.MetricTarget{Type: autoscalingv2.MetricTargetType(cmp.Or(spec.MetricType, g.take("type")))}
-	value := g.take("value")
-	percent, percentErr := strconv.ParseInt(value, 10, 32)
-	quantity, quantityErr := resource.Quantity{}, strconv.ErrRange
-	// A long exponent would take the parser minutes.
-	if len(value) <= 24 && !strings.ContainsAny(value, "eE") {
-		quantity, quantityErr = resource.ParseQuantity(value)
-	}
+	value := &yaml.Node{Kind: yaml.ScalarNode, Value: g.take("value")}
 	switch {
-	case target.Type == autoscalingv2.UtilizationMetricType && percentErr == nil && percent > 0:
-		target.AverageUtilization = new(int32(percent))
-	case target.Type == autoscalingv2.AverageValueMetricType && quantityErr == nil && quantity.Sign() > 0:
-		target.AverageValue = &quantity
+	case target.Type == autoscalingv2.UtilizationMetricType && strictyaml.Decode(value, &target.AverageUtilization) == nil && *target.AverageUtilization > 0:
+	case target.Type == autoscalingv2.AverageValueMetricType && strictyaml.Decode(value, &target.AverageValue) == nil && target.AverageValue.Sign() > 0:
 	default:
 		g.fail("a %s trigger needs metricType Utilization or AverageValue, and a value above zero", spec.Type)
 		return
@@ -217,12 +229,6 @@ func (g *trigger) resource(spec triggerSpec) {
 			ContainerResource: &autoscalingv2.ContainerResourceMetricSource{Name: name, Container: container, Target: target},
 		}
 	}
-	if g.accountForRest(); g.HPA != nil {
-		g.HPA.Spec.Metrics = append(g.HPA.Spec.Metrics, metric)
-	}
-}
-
-func isTrue(text string) bool {
-	on, err := strconv.ParseBool(strings.TrimSpace(text))
-	return on || err != nil // KEDA pauses on any value that is not plainly false.
+	g.noteUnread()
+	g.hpa.Metrics = append(g.hpa.Metrics, metric)
 }

@@ -10,12 +10,15 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/promql/parser"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/file"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
+	"github.com/plumbline/plumbline/config/manifest"
 )
 
 // ConvertOptions are all optional.
@@ -34,13 +37,16 @@ type Conversion struct {
 	// Backend is that of the flags, or nil. Metrics name it, unless their rule names another.
 	Backend *config.BackendSpec
 	Metrics []config.MetricSpec
+	// ResourceRules have no native form, and stay as written. They are nil if there are none.
+	ResourceRules *yaml.Node
 	// Lost is what could not be carried over.
 	Lost []config.Problem
 	// Notes are about metrics that were carried over, and may need a touch.
 	Notes []config.Problem
 }
 
-// Convert translates the rules in a file, which may be the manifest of a ConfigMap. It fails if the
+// Convert translates the rules in a file, which may be the manifest of a ConfigMap, but not those of
+// Charts. It fails if the
 // flags are wrong, or with a config.Unreadable.
 func Convert(ctx context.Context, origin string, data []byte, options ConvertOptions) (Conversion, error) {
 	store := config.NewStore()
@@ -48,7 +54,18 @@ func Convert(ctx context.Context, origin string, data []byte, options ConvertOpt
 	if err != nil {
 		return Conversion{}, err
 	}
-	if err := file.New(origin, store, s.Claim()).LoadBytes(data); err != nil {
+	var resourceRules *yaml.Node
+	keepResourceRules := file.Claim(func(sections []file.Section) {
+		for _, section := range sections {
+			if !strictyaml.IsEmpty(section.Node) {
+				resourceRules = section.Node
+			}
+		}
+	}, resourceKey)
+	withoutCharts := file.Extract(func(objects []manifest.Object) file.Found {
+		return file.Found{Others: slices.DeleteFunc(objects, func(o manifest.Object) bool { return Charts(o) != nil })}
+	})
+	if err := file.New(origin, store, s.Claim(), keepResourceRules, withoutCharts).LoadBytes(data); err != nil {
 		return Conversion{}, err
 	}
 	if options.Discover {
@@ -59,7 +76,7 @@ func Convert(ctx context.Context, origin string, data []byte, options ConvertOpt
 	if c.Backend, err = options.Flags.Backend(); err != nil {
 		return Conversion{}, err
 	}
-	c.Lost = slices.Clone(s.problems)
+	c.ResourceRules, c.Lost = resourceRules, slices.Clone(s.problems)
 	for _, r := range s.rules {
 		c.checkNames(r)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/plumbline/plumbline/backends/message"
@@ -43,6 +44,22 @@ type Flags struct {
 	RelistInterval time.Duration
 	// MaxAge is how far back discovery looks, and has no bearing on values. Zero means RelistInterval.
 	MaxAge time.Duration
+}
+
+// AddFlags defines the flags, for a command and for the arguments in a manifest.
+func (f *Flags) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&f.URL, "prometheus-url", "",
+		fmt.Sprintf("Prometheus for prometheus-adapter's rules. It is also the backend %q.", BackendName))
+	flags.StringVar(&f.Verb, "prometheus-verb", "GET", "HTTP method for --prometheus-url: GET or POST.")
+	flags.StringArrayVar(&f.Headers, "prometheus-header", nil, "Header for --prometheus-url, as Name=value. May be repeated.")
+	flags.StringVar(&f.TokenFile, "prometheus-token-file", "", "File with a bearer token for --prometheus-url.")
+	flags.StringVar(&f.CAFile, "prometheus-ca-file", "", "CA of --prometheus-url. It turns off both --prometheus-auth-* flags.")
+	flags.StringVar(&f.ClientCertFile, "prometheus-client-tls-cert-file", "", "Client certificate for --prometheus-url. Needs its key and --prometheus-ca-file.")
+	flags.StringVar(&f.ClientKeyFile, "prometheus-client-tls-key-file", "", "Key of that certificate.")
+	flags.BoolVar(&f.AuthInCluster, "prometheus-auth-incluster", false, "Reach --prometheus-url with the pod's service account token and CA.")
+	flags.StringVar(&f.AuthConfig, "prometheus-auth-config", "", "Kubeconfig whose credentials and TLS settings reach --prometheus-url.")
+	flags.DurationVar(&f.RelistInterval, "metrics-relist-interval", DefaultRelistInterval, "How often the rules' metric names are discovered.")
+	flags.DurationVar(&f.MaxAge, "metrics-max-age", 0, "How far back that discovery looks: the relist interval unless set. For the age of values, see maxAge.")
 }
 
 // Backend returns the backend that the flags describe, or nil if they have no URL. It reads

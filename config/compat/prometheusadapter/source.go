@@ -81,9 +81,12 @@ func New(store *config.Store, flags Flags, env backends.Env) (*Source, error) {
 	return s, nil
 }
 
-// Claim is the option that makes a file hand its rules to the source.
+// Claim is the option that makes a file hand its rules to the source, also those in the chart's values.
 func (s *Source) Claim() file.Option {
-	return file.Claim(s.receive, customKey, externalKey, resourceKey)
+	return func(f *file.Source) {
+		file.Claim(s.receive, customKey, externalKey, resourceKey)(f)
+		file.Extract(s.readCharts)(f)
+	}
 }
 
 // receive puts new rules in force at once, with the names that are already known for them.

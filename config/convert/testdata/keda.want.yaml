@@ -47,6 +47,7 @@ metrics:
     fallback:
       after: 45s
       replicas: 6
+      except: [NoData, Stale, NotANumber, DimensionMismatch]
 ---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler

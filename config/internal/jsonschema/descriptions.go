@@ -44,6 +44,7 @@ var descriptions = map[string]string{
 
 	"config.Fallback.after":    "How long the metric must have failed without a break. 0s by default.",
 	"config.Fallback.replicas": "The number of replicas to scale up to. A fallback never scales down.",
+	"config.Fallback.except":   "Reasons that do not count as failing, such as NoData and Stale for a metric that is empty while idle.",
 
 	"prometheus.Settings.url":     "The server's address. A path prefix and query parameters are kept.",
 	"prometheus.Settings.timeout": "The limit on one fetch. 5s by default.",

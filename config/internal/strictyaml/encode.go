@@ -47,6 +47,9 @@ func flatten(text []byte, node *yaml.Node) []byte {
 
 func encode(v reflect.Value) *yaml.Node {
 	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
+		if v.Type() == nodeType && !v.IsNil() {
+			return v.Interface().(*yaml.Node)
+		}
 		v = v.Elem()
 	}
 	if !v.IsValid() {

@@ -247,7 +247,7 @@ func TestCommandsRefusePlainly(t *testing.T) {
 		args        []string
 		want        string
 	}{
-		{"convert names a loss", fmt.Sprintf(scaledObject, 0, prometheus.URL), []string{"convert", "-"}, "standard input:2: ScaledObject worker\n  lost: minReplicaCount"},
+		{"convert names a loss", fmt.Sprintf(scaledObject, 10, prometheus.URL), []string{"convert", "-"}, "standard input:2: ScaledObject worker\n  lost: maxReplicaCount"},
 		{"convert without a file", "", []string{"convert"}, "give a file"},
 		{"a file that is missing", "", []string{"convert", "missing.yaml"}, "missing.yaml"},
 		{"another collector's flag", "", append(serve, "--skipper-ingress-metrics"), "--skipper-ingress-metrics is not supported"},

@@ -209,6 +209,24 @@ func TestFallbackWaitsForAnUnbrokenFailure(t *testing.T) {
 	})
 }
 
+func TestAnExceptedReasonNeitherStartsAFallbackNorCountsTowardsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := &smallCluster{}
+		in.addHPA("web", "10")
+		r := rig.New(t, adapter.Options{Cluster: in})
+		r.Define(`  - {name: m, prometheus: {query: level}, fallback: {after: 15s, replicas: 5, except: [NotANumber]}}`)
+		var lifted []bool
+		for _, level := range []float64{math.NaN(), math.NaN(), math.NaN(), -1, -1, math.NaN()} {
+			r.Prometheus.SetGauge("level", level)
+			time.Sleep(rig.Period)
+			lifted = append(lifted, r.External("m", "").Fallback == adapter.Lifting)
+		}
+		if want := []bool{false, false, false, false, true, false}; !slices.Equal(lifted, want) {
+			t.Errorf("lifted %v, want %v", lifted, want)
+		}
+	})
+}
+
 func TestFallbackMakesTheHPAAskForExactlyItsReplicas(t *testing.T) {
 	for _, target := range []string{"1m", "7m", "100m", "333m", "1", "1100m", "30", "1Ki", "64Mi", "5G", "1500u"} {
 		synctest.Test(t, func(t *testing.T) {

@@ -22,12 +22,17 @@ func askConverted(t *testing.T, text string, customAPI bool) (adapter.Evaluation
 	r := rig.New(t, adapter.Options{})
 	publishJobs(r.Prometheus)
 	publishQueues(r.CloudWatch)
+	return askConvertedOn(t, r, text, customAPI)
+}
+
+func askConvertedOn(t *testing.T, r *rig.Rig, text string, customAPI bool) (adapter.Evaluation, autoscalingv2.MetricTarget) {
+	t.Helper()
 	result, err := convert.Convert(t.Context(), []convert.Input{{Name: "in.yaml", Data: []byte(text)}}, convert.Options{
 		Servers: kubemetricsadapter.Servers{URL: rig.PrometheusURL}, CustomAPI: customAPI,
 		Rules: prometheusadapter.ConvertOptions{Flags: prometheusadapter.Flags{URL: rig.PrometheusURL}},
 	})
 	must(t, err)
-	if result.Lost() > 0 {
+	if _, _, lost := result.Counts(); lost > 0 {
 		t.Fatalf("something is lost: %+v", result.Remarks)
 	}
 	document, err := result.Config()
@@ -92,6 +97,8 @@ func TestConvertedHPAsGetTheRightValues(t *testing.T) {
 		{name: "its wrong unit", input: scaledObject("aws-cloudwatch", queue+", metricUnit: Bytes"), want: outcome{reason: backends.UnitMismatch}},
 		{name: "its expression", input: scaledObject("aws-cloudwatch", aws+`expression: "SELECT MAX(Visible) FROM \"AWS/SQS\" WHERE QueueName = 'shop-mail'"`), want: outcome{value: 10}},
 		{name: "an annotation", input: typedHPA("a", "query="+mailQuery), want: outcome{value: 6}},
+		{name: "the highest of its several series", input: typedHPA("a", "query=jobs"), want: outcome{value: 100}},
+		{name: "the highest of a SEARCH", input: scaledObject("aws-cloudwatch", aws+`expression: "SEARCH('{AWS/SQS,QueueName} MetricName=\"Visible\"', 'Average')"`), want: outcome{value: 42.5}},
 		{name: "per-replica, which the HPA now divides", input: objectHPA("a", "query="+ordersQuery, "per-replica=true"), want: outcome{value: 120}},
 		{name: "a rule, for an unchanged HPA", want: outcome{value: 100}, input: `externalRules:
   - {seriesQuery: jobs, resources: {overrides: {namespace: {resource: namespace}}}, metricsQuery: 'sum(<<.Series>>{<<.LabelMatchers>>})'}

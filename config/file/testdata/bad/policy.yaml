@@ -13,3 +13,4 @@ metrics:
   - {name: nobody, prometheus: {query: sum(queue)}, namespaces: []}
   - {name: pattern, prometheus: {query: sum(queue)}, namespaces: [team-*, ""]}
   - {name: percentage, prometheus: {query: sum(queue)}, minCoverage: 90}
+  - {name: no-reason, prometheus: {query: sum(queue)}, fallback: {replicas: 2, except: [empty]}}

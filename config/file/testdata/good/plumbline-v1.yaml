@@ -44,7 +44,7 @@ metrics:
     onNaN: zero
     zeroIf: up{job="gateway"} == 1
     cacheFor: 0s
-    fallback: {after: 1m, replicas: 5}
+    fallback: {after: 1m, replicas: 5, except: [NoData]}
   - name: requests
     object: {resource: pods, label: pod}
     prometheus:
