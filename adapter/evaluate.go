@@ -189,6 +189,11 @@ func (e *Engine) resolve(ctx context.Context, definition *config.Definition, req
 			return nil, err
 		}
 	}
+	if definition.PerReplica != nil {
+		if asked.Replicas, err = e.replicas(ctx, request.Namespace, *definition.PerReplica); err != nil {
+			return nil, err
+		}
+	}
 	query, failure := definition.Template.Resolve(asked)
 	return query, backends.AsError(failure)
 }

@@ -23,6 +23,14 @@ const maxEcho = 120
 
 // find starts an evaluation with the definition that answers the request, if there is one.
 func (e *Engine) find(ctx context.Context, request Request) Evaluation {
+	found := e.findByName(ctx, request)
+	if found.Definition != nil {
+		found.Definition, found.Err = found.Definition.For(request.Name, request.Selector)
+	}
+	return found
+}
+
+func (e *Engine) findByName(ctx context.Context, request Request) Evaluation {
 	found := Evaluation{Request: request, AskedAt: time.Now()}
 	if !e.store.Synced() {
 		found.Err = backends.Errorf(backends.BackendUnavailable,

@@ -80,6 +80,8 @@ type Tenant struct {
 	// Dimensions are patterns that every metric must match. In a value, * stands for any text and
 	// <<namespace>> for Namespace.
 	Dimensions Labels
+	// Unconfined is true if the team may read whatever the administrator can. Only its costs are limited.
+	Unconfined bool
 }
 
 // Template is a validated query that may still hold placeholders. It is immutable.

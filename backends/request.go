@@ -12,6 +12,8 @@ type Request struct {
 	Selector []Requirement
 	// Namespaces names all that exist, in any order, if the template's traits ask for them.
 	Namespaces []string
+	// Replicas counts the pods of the workload, for a metric that is divided by them.
+	Replicas int32
 }
 
 // Operator is how a Requirement compares.

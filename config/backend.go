@@ -54,6 +54,14 @@ func newBackendList(parts []*part) backendList {
 	})
 }
 
+func (list backendList) public() []*Backend {
+	all := make([]*Backend, len(list))
+	for i, b := range list {
+		all[i] = b.Backend
+	}
+	return all
+}
+
 func (d *BackendDeclaration) unsure() bool {
 	// A key of the backend that is not understood may be a misspelled "tenants".
 	return (d.Spec.Tenants != nil && len(validateNamespaces(d.Spec.Tenants.Namespaces)) > 0) ||
@@ -104,7 +112,7 @@ func (list backendList) choose(d *Declaration, kind string) (configured, []Probl
 		// A backend too broken to have a kind may be the default. To pass over it could serve
 		// another server's numbers.
 		fits := b.Kind == kind || b.Kind == ""
-		if d.Team && !b.Tenants.Admits(d.Scope) {
+		if !b.Tenants.Admits(d.Scope) && d.Team && (d.confined() || b.Tenants != nil) {
 			if fits && b.unsure && name == "" {
 				return fail("a mistake in the adapter's configuration leaves it open which backend is the default; name one, or ask the administrator")
 			}

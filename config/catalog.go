@@ -22,7 +22,8 @@ type Catalog struct {
 }
 
 // Lookup returns the definition that answers a request from a namespace, or nil. The resource is
-// empty for an external metric, whose name matches in any letter case.
+// empty for an external metric, whose name matches in any letter case. Among HPAs' annotations that
+// share the name, [Definition.For] makes the last choice.
 func (c *Catalog) Lookup(namespace, resource, name string) *Definition {
 	var best *Definition
 	for _, candidates := range c.candidates(namespace, name) {
@@ -31,6 +32,9 @@ func (c *Catalog) Lookup(namespace, resource, name string) *Definition {
 				best = def
 			}
 		}
+	}
+	if r, reserved := c.reservation(namespace, name); reserved && (best == nil || r.rank < best.Rank || r.rank == best.Rank && best.Scope == "") {
+		return r.definition(Identity{namespace, resource, name})
 	}
 	return best
 }
@@ -45,6 +49,9 @@ func (c *Catalog) Named(namespace, name string) []*Definition {
 				named = append(named, def)
 			}
 		}
+	}
+	if r, reserved := c.reservation(namespace, name); reserved && len(named) == 0 {
+		return []*Definition{r.definition(Identity{Scope: namespace, Name: name})}
 	}
 	return named
 }
@@ -105,6 +112,13 @@ func (c *Catalog) replaced(def *Definition) bool {
 		winner := c.Lookup(namespace, def.Resource, def.Name)
 		return winner == nil || winner.Rank >= def.Rank
 	})
+}
+
+// BackendsWith returns the configured backends as they would be if content replaced a part.
+func (c *Catalog) BackendsWith(source, name string, content Content) []*Backend {
+	parts, key := maps.Clone(c.parts), partKey{source, name}
+	parts[key] = &part{Content: content, key: key}
+	return newBackendList(sortedParts(parts)).public()
 }
 
 // Problems returns every problem, those of backends and those that belong to no metric included.

@@ -25,8 +25,9 @@ type compiled struct {
 // definer turns declarations into definitions, and compiles only what it has not seen before.
 type definer struct {
 	backends backendList
-	// before and after hold what was compiled for the last catalog and for this one, by digest.
-	before, after map[string]compiled
+	// before holds what was compiled for other catalogs, and after for this one, by digest.
+	before []map[string]compiled
+	after  map[string]compiled
 }
 
 // digest covers all of a declaration that has a meaning, so not its place.
@@ -35,11 +36,12 @@ func (d *Declaration) digest() string {
 	if d.Compiler != nil {
 		foreign = d.Compiler.Kind + " " + d.Compiler.Digest
 	}
-	return strictyaml.Digest(&d.Spec, d.Scope, d.Team, d.Rank, foreign)
+	return strictyaml.Digest(&d.Spec, d.Scope, d.Team, d.Rank, d.Request, fmt.Sprint(d.PerReplica), foreign)
 }
 
 func (f *definer) define(d *Declaration, digest string) *Definition {
 	def := &Definition{Source: d.Place.At(), Team: d.Team, Rank: d.Rank, Digest: digest, Warnings: slices.Clone(d.Warnings)}
+	def.request, def.PerReplica = d.Request, d.PerReplica
 	problems := slices.Concat(def.identify(d), def.applyPolicy(d))
 	if len(d.Problems) == len(d.unread) {
 		problems = append(problems, f.attachQuery(def, d)...)
@@ -122,7 +124,11 @@ func (f *definer) attachQuery(def *Definition, d *Declaration) []Problem {
 	// Without a backend the query is compiled all the same, for its own problems.
 	backend, problems := f.backends.choose(d, compiler.Kind)
 	def.Backend, def.Digest = backend.Backend, strictyaml.Digest(def.Digest, backend.policy)
-	result, seen := f.before[def.Digest]
+	var result compiled
+	seen := slices.ContainsFunc(f.before, func(earlier map[string]compiled) (found bool) {
+		result, found = earlier[def.Digest]
+		return found
+	})
 	if !seen {
 		result.template, result.problems = compiler.Compile(def.options(d))
 	}
@@ -183,8 +189,8 @@ func (def *Definition) options(d *Declaration) backends.Options {
 		ObjectLabel: def.ObjectLabel,
 	}
 	if d.Team {
-		options.Tenant = &backends.Tenant{Namespace: d.Scope}
-		if def.Backend != nil {
+		options.Tenant = &backends.Tenant{Namespace: d.Scope, Unconfined: d.Unconfined}
+		if def.Backend != nil && d.confined() {
 			options.Tenant.Label = def.Backend.Tenants.EnforceLabel
 			options.Tenant.Dimensions = def.Backend.Tenants.EnforceDimensions
 		}

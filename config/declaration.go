@@ -3,6 +3,8 @@ package config
 import (
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
 	"github.com/plumbline/plumbline/backends"
 )
 
@@ -25,12 +27,15 @@ type Content struct {
 	Metrics  []Declaration
 	// Problems belong to no metric and no backend.
 	Problems []Problem
-	// Created orders the parts of a namespace. Past MaxTeamMetrics, the older keep their place.
+	// Mentions holds, by namespace, each name that stands in a team's text. While the part has a
+	// problem, those that it does not define answer InvalidConfig.
+	Mentions map[string][]string
+	// Created orders the parts of a namespace. Past its limits, the older keep their place.
 	Created time.Time
-	// Derive, if it is not nil, gives Metrics and Problems for the backends in force, each kind's
-	// default first. It is called again within each swap that changes a backend, so no catalog has
-	// metrics that were meant for other backends. It must not use the store.
-	Derive func([]*Backend) ([]Declaration, []Problem)
+	// Derive, if it is not nil, gives Metrics for the backends in force, each kind's default first.
+	// It is called again within each swap that changes a backend, so no catalog has metrics that
+	// were meant for other backends. It must not use the store.
+	Derive func([]*Backend) []Declaration
 }
 
 // Add appends other content.
@@ -38,6 +43,12 @@ func (c *Content) Add(other Content) {
 	c.Backends = append(c.Backends, other.Backends...)
 	c.Metrics = append(c.Metrics, other.Metrics...)
 	c.Problems = append(c.Problems, other.Problems...)
+	for namespace, names := range other.Mentions {
+		if c.Mentions == nil {
+			c.Mentions = map[string][]string{}
+		}
+		c.Mentions[namespace] = append(c.Mentions[namespace], names...)
+	}
 }
 
 // BackendDeclaration is a backend as a source hands it over. A native one replaces an imported one
@@ -58,10 +69,13 @@ type Declaration struct {
 	Spec MetricSpec
 	// Scope is the one namespace that it is for, or empty if it is cluster-wide.
 	Scope string
-	// Team is true if the users of Scope wrote it. It is then subject to tenants and MaxTeamMetrics.
-	Team  bool
-	Rank  Rank
-	Place Place
+	// Team is true if the users of Scope wrote it. A team's limits then apply, and so does the
+	// backend's tenants block, without which the backend is closed to it.
+	Team bool
+	// Unconfined opens a backend that has no tenants block to a team's metric.
+	Unconfined bool
+	Rank       Rank
+	Place      Place
 	// Problems were found by the source. They fault the metric, whose query is then not compiled.
 	Problems []Problem
 	// Warnings are passed on to the definition.
@@ -70,11 +84,18 @@ type Declaration struct {
 	Compiler *Compiler
 	// Variation, if it is not nil, changes the backend for this metric.
 	Variation *Variation
+	// Request, if it is not empty, is the [RequestKey] of the only request that the metric answers.
+	// Metrics for different requests may share a name.
+	Request string
+	// PerReplica, if it is not nil, is the workload whose pods the template divides by.
+	PerReplica *autoscalingv2.CrossVersionObjectReference
 
 	// unread holds the path of each of Problems, if the decoder found them. The rest of the metric
 	// is then validated all the same, so that every problem is reported at once.
 	unread [][]string
 }
+
+func (d *Declaration) confined() bool { return d.Team && !d.Unconfined }
 
 // Compiler makes the template of a metric whose query is in a foreign language.
 type Compiler struct {

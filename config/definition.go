@@ -4,13 +4,15 @@ import (
 	"slices"
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
 	"github.com/plumbline/plumbline/backends"
 )
 
 // MaxValue is the largest value that the HPA can hold: it counts thousandths in an int64.
 const MaxValue = 9.2e15
 
-// Identity tells one metric from every other.
+// Identity is what a metric is asked for by. Only those of HPAs' annotations may share one.
 type Identity struct {
 	// Scope is the one namespace that the metric is defined for, or empty if it is cluster-wide.
 	Scope string
@@ -43,6 +45,8 @@ type Definition struct {
 	ObjectLabel string
 	Backend     *Backend
 	Template    backends.Template
+	// PerReplica, if it is not nil, is the workload whose pods the template needs as Request.Replicas.
+	PerReplica *autoscalingv2.CrossVersionObjectReference
 
 	Reduce                 Reduce
 	Min, Max               float64
@@ -51,6 +55,11 @@ type Definition struct {
 	Fallback               *Fallback
 	// MinCoverage is the share of the load, from 0 to 1, that an exact value must cover. 0 accepts any.
 	MinCoverage float64
+
+	// request is Declaration.Request. The definition that Lookup returns has the others of its name
+	// in byRequest.
+	request   string
+	byRequest map[string]*Definition
 }
 
 // ReadableFrom reports whether requests from a namespace may read the metric, or learn its name.

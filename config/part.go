@@ -30,6 +30,9 @@ func newPart(key partKey, content Content) *part {
 		d := &content.Metrics[i]
 		p.byScope[d.Scope] = append(p.byScope[d.Scope], digested{d, d.digest()})
 	}
+	for namespace := range content.Mentions {
+		p.byScope[namespace] = slices.Clip(p.byScope[namespace]) // Even without a metric, it is a part of that scope.
+	}
 	return p
 }
 
@@ -43,8 +46,9 @@ func sortedParts(parts map[partKey]*part) []*part {
 }
 
 // with returns the catalog in which changed parts replace their namesakes; a nil one removes it.
-// Only the namespaces that they touch are defined again, unless they touch a backend.
-func (c *Catalog) with(changed map[partKey]*part) *Catalog {
+// Only the namespaces that they touch are defined again, unless they touch a backend. What c
+// or draft has compiled is not compiled again.
+func (c *Catalog) with(changed map[partKey]*part, draft *Catalog) *Catalog {
 	next := &Catalog{scopes: maps.Clone(c.scopes), configured: c.configured, parts: maps.Clone(c.parts)}
 	backendsTouched := false
 	for key, p := range changed {
@@ -84,7 +88,7 @@ func (c *Catalog) with(changed map[partKey]*part) *Catalog {
 			continue
 		}
 		slices.SortFunc(parts, compareParts)
-		next.scopes[namespace] = newScope(namespace, parts, next.configured, c.scopes[namespace])
+		next.scopes[namespace] = newScope(namespace, parts, next.configured, c.scopes[namespace], draft.scopes[namespace])
 	}
 	return next
 }
@@ -95,14 +99,11 @@ func (c *Catalog) derive(previous *Catalog) (keys []partKey) {
 	sameBackends := slices.EqualFunc(c.configured, previous.configured, func(a, b configured) bool {
 		return a.policy == b.policy && len(a.Problems) == len(b.Problems)
 	})
-	list := make([]*Backend, len(c.configured))
-	for i, b := range c.configured {
-		list[i] = b.Backend
-	}
+	list := c.configured.public()
 	for key, p := range c.parts {
 		if p.Derive != nil && (!sameBackends || p != previous.parts[key]) {
 			content := p.Content
-			content.Metrics, content.Problems = p.Derive(list)
+			content.Metrics = p.Derive(list)
 			c.parts[key], keys = newPart(key, content), append(keys, key)
 		}
 	}

@@ -61,7 +61,14 @@ func ReadDocument(origin string, root *yaml.Node, foreign []string) (Content, Un
 }
 
 // ReadTeam reads one data key of a team's ConfigMap, which declares metrics for that namespace alone.
-func ReadTeam(origin, namespace string, text []byte) ([]Declaration, Unreadable) {
+// If the text cannot be read as a whole, the content has Problems and no Metrics.
+func ReadTeam(origin, namespace string, text []byte) Content {
+	content := Mentioned(namespace, text)
+	content.Metrics, content.Problems = readTeam(origin, namespace, text)
+	return content
+}
+
+func readTeam(origin, namespace string, text []byte) ([]Declaration, Unreadable) {
 	// What a team's text costs must follow its size, or many short keys could add up.
 	limits := TeamLimits
 	limits.Nodes = min(limits.Nodes, 100+2*len(text))
@@ -81,8 +88,8 @@ func ReadTeam(origin, namespace string, text []byte) ([]Declaration, Unreadable)
 				"backends: a team cannot define backends; remove the key, and use one that the administrator has opened to this namespace")...)
 		}
 	}
-	if len(metrics) > MaxTeamMetrics {
-		unread = append(unread, problemAt(origin, 0, "it holds %d metrics, and a namespace may have %d", len(metrics), MaxTeamMetrics)...)
+	if len(metrics) > maxTeamMetrics {
+		unread = append(unread, problemAt(origin, 0, "it holds %d metrics, and a namespace may have %d", len(metrics), maxTeamMetrics)...)
 	}
 	if unread != nil {
 		return nil, unread[:min(len(unread), maxTopLevelProblems)]

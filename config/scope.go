@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -12,6 +13,8 @@ type scope struct {
 	byName      map[nameKey][]*Definition
 	reports     map[partKey]*partReport
 	compiled    map[string]compiled
+	// reserved goes by name, in lower case.
+	reserved map[string]reservation
 }
 
 type nameKey struct {
@@ -27,49 +30,60 @@ type partReport struct {
 	problems []Problem
 }
 
-// newScope defines the metrics that parts declare for a namespace. It reuses what previous, which
-// may be nil, has compiled.
-func newScope(namespace string, parts []*part, list backendList, previous *scope) *scope {
-	s := &scope{byName: map[nameKey][]*Definition{}, reports: map[partKey]*partReport{}, compiled: map[string]compiled{}}
+// newScope defines the metrics that parts declare for a namespace. It reuses what the earlier scopes,
+// which may be nil, have compiled.
+func newScope(namespace string, parts []*part, list backendList, earlier ...*scope) *scope {
+	s := &scope{
+		byName: map[nameKey][]*Definition{}, reports: map[partKey]*partReport{},
+		compiled: map[string]compiled{}, reserved: map[string]reservation{},
+	}
 	f := definer{backends: list, after: s.compiled}
-	if previous != nil {
-		f.before = previous.compiled
+	for _, other := range earlier {
+		if other != nil {
+			f.before = append(f.before, other.compiled)
+		}
 	}
 	defined := map[partKey][]*Definition{}
-	teamMetrics := 0
+	used := usage{names: map[string]bool{}, imports: map[string]int{}}
 	for _, p := range parts {
 		report := &partReport{}
 		s.reports[p.key] = report
 		for _, m := range p.byScope[namespace] {
-			if m.Team {
-				if teamMetrics++; teamMetrics > MaxTeamMetrics {
-					report.problems = []Problem{{Source: m.Place.At(), Message: fmt.Sprintf(
-						"namespace %s has reached its limit of %d metrics, so this one and those after it are left out; remove some", namespace, MaxTeamMetrics)}}
-					break
+			if problem, over := used.admit(p.key.source, m.Declaration); over {
+				if report.problems == nil {
+					report.problems = []Problem{problem}
 				}
+				s.reserve(m.Spec.Name, m.Rank, &report.problems[0])
+				continue
 			}
 			def := f.define(m.Declaration, m.digest)
+			used.charge(m.Declaration, def)
 			defined[p.key] = append(defined[p.key], def)
 			// Without a name or a resource nobody can ask for it, and only its problems remain.
 			if def.Name != "" && (m.Spec.Object == nil || def.Resource != "") {
 				s.definitions = append(s.definitions, def)
 				report.metrics++
 			}
+			if m.Team && def.identityInDoubt(m.Declaration) {
+				s.reserve(def.Name, def.Rank, &def.Problems[0])
+			}
 		}
 	}
 	s.index()
-	for key, definitions := range defined {
+	for _, p := range parts {
 		var problems []Problem
-		for _, def := range definitions {
+		for _, def := range defined[p.key] {
 			problems = append(problems, def.Problems...)
 		}
-		s.reports[key].problems = append(problems, s.reports[key].problems...)
+		s.reports[p.key].problems = append(problems, s.reports[p.key].problems...)
+		s.reserveMentions(p.Mentions[namespace], defined[p.key], slices.Concat(p.Problems, s.reports[p.key].problems))
 	}
 	return s
 }
 
 // index files each definition under its readers, and faults those that one request could mean alike.
-// Cluster-wide definitions may so share a name, as long as no namespace can read two of them.
+// Cluster-wide definitions may so share a name, as long as no namespace can read two of them, and
+// so may those that each answer one request.
 func (s *scope) index() {
 	type identity struct {
 		rank           Rank
@@ -90,7 +104,14 @@ func (s *scope) index() {
 		}
 	}
 	clash := func(def, other *Definition) {
-		if other != nil && other != def {
+		switch {
+		case other == nil || other == def:
+		case def.request != "" && other.request != "" && def.request != other.request:
+			if other.byRequest == nil {
+				other.byRequest = map[string]*Definition{}
+			}
+			other.byRequest[def.request] = def
+		default:
 			fault(def, other)
 			fault(other, def)
 		}

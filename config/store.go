@@ -65,15 +65,29 @@ func (s *Store) Await(source string) {
 }
 
 // Set replaces one part of a source, and empty content removes it. It counts as a delivery, and ends
-// a failure. So a source with many parts makes its first delivery in one Batch, and one with none
-// sets empty content.
+// a failure. So a source with many parts makes its first delivery in one call of SetParts, and one
+// with none sets empty content.
 func (s *Store) Set(source, name string, content Content) {
 	key := partKey{source, name}
 	p := newPart(key, content)
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	s.pending[key] = p
-	s.publish()
+	s.publish(&Catalog{})
+}
+
+// SetParts is Set for several parts, in one swap. It compiles them before it takes its turn, so
+// however long that takes, no other change waits for it.
+func (s *Store) SetParts(source string, contents map[string]Content) {
+	changed := make(map[partKey]*part, len(contents))
+	for name, content := range contents {
+		changed[partKey{source, name}] = newPart(partKey{source, name}, content)
+	}
+	draft := s.Catalog().with(changed, &Catalog{})
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	maps.Copy(s.pending, changed)
+	s.publish(draft)
 }
 
 // Batch holds back every Set until deliver returns, and then puts them in force in one swap.
@@ -86,7 +100,7 @@ func (s *Store) Batch(deliver func()) {
 		s.changing.Lock()
 		defer s.changing.Unlock()
 		s.batches--
-		s.publish()
+		s.publish(&Catalog{})
 	}()
 	deliver()
 }
@@ -101,11 +115,11 @@ func (s *Store) Fail(source string, err error) {
 	})
 }
 
-func (s *Store) publish() {
+func (s *Store) publish(draft *Catalog) {
 	if s.batches > 0 || len(s.pending) == 0 {
 		return
 	}
-	catalog := s.Catalog().with(s.pending)
+	catalog := s.Catalog().with(s.pending, draft)
 	s.catalog.Store(catalog)
 	now := time.Now()
 	for key := range s.pending {

@@ -25,11 +25,11 @@ backends:
 
 func teamContent(t *testing.T, namespace, text string) Content {
 	t.Helper()
-	metrics, unreadable := ReadTeam("team.yaml", namespace, []byte(text))
-	if unreadable != nil {
-		t.Fatal(unreadable)
+	content := ReadTeam("team.yaml", namespace, []byte(text))
+	if content.Problems != nil {
+		t.Fatal(content.Problems)
 	}
-	return Content{Metrics: metrics}
+	return content
 }
 
 func teamMetric(t *testing.T, namespace, keys string) *Definition {
@@ -107,17 +107,17 @@ func TestOlderMetricsKeepTheirPlaceInAFullNamespace(t *testing.T) {
 		store.Set("teams", part, content)
 	}
 	set("shop", "new", 2, 3)
-	set("shop", "old", 1, MaxTeamMetrics-1)
+	set("shop", "old", 1, maxTeamMetrics-1)
 	set("billing", "neighbour", 3, 1)
 	c := store.Catalog()
-	if len(c.Definitions()) != MaxTeamMetrics+1 || c.Lookup("shop", "", "new0") == nil || c.Lookup("shop", "", "new1") != nil {
+	if len(c.Definitions()) != maxTeamMetrics+1 || c.Lookup("shop", "", "new0").Problems != nil || c.Lookup("shop", "", "new1").Problems == nil {
 		t.Errorf("the wrong %d metrics are in force", len(c.Definitions()))
 	}
 	const want = "[team.yaml:3: namespace shop has reached its limit of 500 metrics, so this one and those after it are left out; remove some]"
 	if got := fmt.Sprint(c.ProblemsOf("teams", "new")); got != want || len(c.Problems()) != 1 {
 		t.Errorf("got %s", c.Problems())
 	}
-	if set("shop", "old", 1, 1); store.Catalog().Lookup("shop", "", "new2") == nil {
+	if set("shop", "old", 1, 1); store.Catalog().Lookup("shop", "", "new2").Problems != nil {
 		t.Error("room that is freed is not used")
 	}
 }
@@ -126,19 +126,20 @@ func TestUnreadableTeamText(t *testing.T) {
 	tests := []struct{ name, text, want string }{
 		{"backends", "metrics: []\nbackends: [{name: mine}]", "team.yaml:2: backends: a team cannot define backends"},
 		{"a misspelled top-level key", "metrcs: []", `team.yaml:1: unknown key "metrcs"; did you mean "metrics"?`},
-		{"too many metrics", "metrics:" + strings.Repeat("\n- name: m", MaxTeamMetrics+1), "team.yaml: it holds 501 metrics"},
+		{"too many metrics", "metrics:" + strings.Repeat("\n- name: m", maxTeamMetrics+1), "team.yaml: it holds 501 metrics"},
 		{"a short text that expands", "x-a: &a [" + strings.Repeat("a,", 50) + "]\nx-b: [" + strings.Repeat("*a,", 50) + "]", "team.yaml:2: with its aliases expanded"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			if metrics, err := ReadTeam("team.yaml", "shop", []byte(test.text)); metrics != nil || !strings.HasPrefix(err.Error(), test.want) {
-				t.Errorf("got %d metrics and %q, want %q", len(metrics), err, test.want)
+			got := ReadTeam("team.yaml", "shop", []byte(test.text))
+			if got.Metrics != nil || !strings.HasPrefix(Unreadable(got.Problems).Error(), test.want) {
+				t.Errorf("got %d metrics and %q, want %q", len(got.Metrics), got.Problems, test.want)
 			}
 		})
 	}
 }
 
-func TestAProblemInTenantsMovesNoTeamToAnotherBackend(t *testing.T) {
+func TestAMistakeInTenantsMovesNoTeamToAnotherBackend(t *testing.T) {
 	for first, moves := range map[string]bool{
 		`prometheus: {url: "http://a"}, tenants: {namespaces: [Shop]}`:    false,
 		`prometheus: {url: "http://a"}, tenants: {allow: [shop]}`:         false,

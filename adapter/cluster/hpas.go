@@ -9,12 +9,14 @@ import (
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
+	"github.com/plumbline/plumbline/backends"
 )
 
 const questionIndex = "question"
@@ -137,9 +139,15 @@ func (c *Cluster) Scale(ctx context.Context, namespace string, workload autoscal
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	at := path.Join(root(resource.GroupVersion()), "namespaces", namespace, resource.Resource, workload.Name, "scale")
-	scale, err := get[autoscalingv1.Scale](ctx, c, at)
-	if err != nil {
+	at := path.Join(root(resource.GroupVersion()), "namespaces", namespace, resource.Resource, workload.Name)
+	scale, err := get[autoscalingv1.Scale](ctx, c, path.Join(at, "scale"))
+	// kube-metrics-adapter's role grants the workload but not its scale. Both have the counts in the same fields.
+	if apierrors.IsForbidden(err) && resource.Group == "apps" {
+		scale, err = get[autoscalingv1.Scale](ctx, c, at)
+	}
+	if apierrors.IsNotFound(err) {
+		return autoscaler.Size{}, backends.Errorf(backends.NoData, "correct scaleTargetRef in the HPA", "there is no %s named %q", workload.Kind, workload.Name)
+	} else if err != nil {
 		return autoscaler.Size{}, failed("get "+resource.String()+"/scale", err)
 	}
 	return autoscaler.Size{Replicas: scale.Spec.Replicas, Existing: scale.Status.Replicas}, nil

@@ -81,7 +81,7 @@ func (c *compiler) checkOwnKeys(at place, m Metric) {
 	if m.Period != 0 {
 		checkPeriod(at, time.Duration(m.Period))
 	}
-	if c.tenant.isTeam() {
+	if c.tenant.isTeam() && !c.tenant.anyLocation {
 		c.tenant.checkLocation(at, m)
 		return
 	}

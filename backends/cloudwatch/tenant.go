@@ -18,6 +18,8 @@ type tenant struct {
 	namespace string
 	// dimensions is the backend's enforceDimensions. If it is empty, the team may read any metric.
 	dimensions []tenantDimension
+	// anyLocation lets the team choose a region and an account.
+	anyLocation bool
 }
 
 // tenantDimension is a dimension that each of a team's metrics must have.
@@ -32,7 +34,7 @@ func newTenant(team *backends.Tenant) tenant {
 	if team == nil {
 		return tenant{}
 	}
-	t := tenant{namespace: team.Namespace}
+	t := tenant{namespace: team.Namespace, anyLocation: team.Unconfined}
 	for _, d := range team.Dimensions.Sorted() {
 		p, _ := pattern.Parse(d.Value) // What is no pattern matches nothing.
 		t.dimensions = append(t.dimensions, tenantDimension{name: d.Name, pattern: p})

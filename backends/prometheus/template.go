@@ -180,6 +180,10 @@ func (c *compiler) parse(key, source string) parser.Expr {
 		c.problem(key, "the query takes %d bytes, and the limit is %d; move part of it into a recording rule", len(source), maxQueryBytes)
 		return nil
 	}
+	if err := checkComplexity(source); err != nil {
+		c.problem(key, "%v", err)
+		return nil
+	}
 	e, err := promQL.ParseExpr(source)
 	if err != nil {
 		c.problem(key, "%s", explainParseError(source, err))

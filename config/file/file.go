@@ -35,6 +35,8 @@ type Source struct {
 	mu sync.Mutex
 	// tried is the last version that was loaded, well or not.
 	tried version
+	// accept is nil unless Require was called.
+	accept func([]*config.Backend) error
 }
 
 // version tells one state of the file from another.
@@ -92,6 +94,13 @@ func New(path string, store *config.Store, options ...Option) *Source {
 	}
 	store.Await(path)
 	return s
+}
+
+// Require makes each later load fail if accept refuses the backends that it would put in force.
+func (s *Source) Require(accept func([]*config.Backend) error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.accept = accept
 }
 
 // Load puts the file in force. It fails only if the file cannot be read as a whole, and then leaves
@@ -176,6 +185,11 @@ func (s *Source) deliver(data []byte) error {
 	}
 	for i := range r.content.Backends {
 		r.content.Backends[i].Spec.SetDirectory(dir)
+	}
+	if s.accept != nil {
+		if err := s.accept(s.store.Catalog().BackendsWith(s.path, "", r.content)); err != nil {
+			return err
+		}
 	}
 	s.store.Batch(func() {
 		s.store.Set(s.path, "", r.content)

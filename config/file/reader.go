@@ -168,9 +168,8 @@ func (r *reader) configMap(file string, root *yaml.Node) {
 			r.unreadable = append(r.unreadable, config.ProblemsIn(file, config.Problem{
 				Line: entry.Line, Path: []string{"data", entry.Key}, Message: "must be text; put | after the colon"})...)
 		case team:
-			metrics, unreadable := config.ReadTeam(origin, cmp.Or(strictyaml.Text(root, "metadata", "namespace"), "default"), text)
 			r.found = true
-			r.content.Add(config.Content{Metrics: metrics, Problems: unreadable})
+			r.content.Add(config.ReadTeam(origin, cmp.Or(strictyaml.Text(root, "metadata", "namespace"), "default"), text))
 		case r.hasQuery && !queryKey.Match(text):
 			// It is another program's, whatever its keys are called.
 		case len(entries) == 1 || slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(entry.Key)) ||

@@ -27,20 +27,21 @@ const (
 	eventRetries  = 8
 )
 
-// report warns each ConfigMap whose problems, or whose faulty data, have changed.
-func (s *Source) report(logger klog.Logger, events *reporter) {
-	catalog := s.store.Catalog()
-	for name, state := range s.known {
-		problems := catalog.ProblemsOf(sourceName, name)
+// Report implements kubesource.Namespace. It warns each ConfigMap whose problems, or whose faulty
+// data, have changed.
+func (t *team) Report(logger klog.Logger, catalog *config.Catalog) {
+	for part, cm := range t.known {
+		problems := catalog.ProblemsOf(sourceName, part)
 		if len(problems) == 0 {
-			state.reported = ""
+			cm.reported = ""
 			continue
 		}
-		message := summarize(problems)
-		if digest := strictyaml.Digest(state.reference.UID, state.version, message); digest != state.reported {
-			state.reported = digest
-			logger.Error(nil, "Faulty team ConfigMap", "configMap", name, "problems", message)
-			events.queue.Add(warning{state.reference, digest, message})
+		text := summarize(problems)
+		if digest := strictyaml.Digest(cm.Value.uid, cm.Version, text); digest != cm.reported {
+			cm.reported = digest
+			logger.Error(nil, "Faulty team ConfigMap", "configMap", part, "problems", text)
+			object := corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: t.namespace, Name: cm.Name, UID: cm.Value.uid}
+			t.events.queue.Add(warning{object, digest, text})
 		}
 	}
 }

@@ -8,41 +8,61 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/cloudwatch"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/follow"
+	"github.com/plumbline/plumbline/config/internal/kubesource"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
+	"github.com/plumbline/plumbline/config/kubewatch"
 )
 
 // backendKind is also the name of the backend that stands in where the file has none of that kind.
 const backendKind = "cloudwatch"
+
+const sourceName = "ExternalMetrics"
 
 // Resource is what the adapter must be allowed to list and watch.
 var Resource = schema.GroupVersionResource{Group: Group, Version: "v1alpha1", Resource: "externalmetrics"}
 
 // Start serves every ExternalMetric to its own namespace, until ctx ends.
 func Start(ctx context.Context, store *config.Store, client dynamic.Interface, roles Roles) {
-	follow.Start(ctx, store, follow.Source[*unstructured.Unstructured, object]{
-		Name: "ExternalMetrics",
-		Backends: []config.BackendDeclaration{{
-			Spec:  config.BackendSpec{Name: backendKind, CloudWatch: &cloudwatch.Settings{}},
-			Place: config.Place{Origin: "--watch-externalmetrics"},
-			Rank:  config.Imported,
-		}},
+	store.Set(sourceName+" flags", "", config.Content{Backends: []config.BackendDeclaration{{
+		Spec:  config.BackendSpec{Name: backendKind, CloudWatch: &cloudwatch.Settings{}},
+		Place: config.Place{Origin: "--watch-externalmetrics"},
+		Rank:  config.Imported,
+	}}})
+	objects := client.Resource(Resource)
+	go kubesource.New(store, kubesource.Format[*unstructured.Unstructured, object]{
+		Name: sourceName,
+		Resource: kubewatch.Resource{
+			Name: sourceName, Client: client, Watch: objects.Watch,
+			List: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+				return objects.List(ctx, options)
+			},
+		},
 		Read: readObject,
-		Declare: func(objects []object, list follow.Backends) []config.Declaration {
+		NewNamespace: kubesource.Imports(sourceName, func(objects []object, list []*config.Backend) []config.Declaration {
 			metrics := make([]config.Declaration, len(objects))
 			for i, o := range objects {
 				metrics[i] = o.declare(list, roles)
 			}
 			return metrics
-		},
-	}, client.Resource(Resource), client)
+		}),
+	}).Run(ctx)
+}
+
+// Unconfined returns the backend of the list all of which any ExternalMetric could read, or nil.
+func Unconfined(list []*config.Backend) *config.Backend {
+	if b := kubesource.DefaultBackend(list, backendKind, ""); b != nil && b.Tenants == nil && len(b.Problems) == 0 {
+		return b
+	}
+	return nil
 }
 
 type object struct {
@@ -66,14 +86,14 @@ func readObject(u *unstructured.Unstructured) (object, bool) {
 	return o, true
 }
 
-func (o object) declare(list follow.Backends, roles Roles) config.Declaration {
+func (o object) declare(list []*config.Backend, roles Roles) config.Declaration {
 	d := config.Declaration{
 		Spec:     config.MetricSpec{Name: o.name, CloudWatch: &o.Query},
 		Place:    config.Place{Origin: "externalmetric/" + o.namespace + "/" + o.name},
 		Warnings: o.Warnings,
 	}
-	backend := list.Default(backendKind, o.namespace)
-	follow.Assign(&d, backend)
+	backend := kubesource.DefaultBackend(list, backendKind, o.namespace)
+	kubesource.Assign(&d, backend)
 	problems := o.Problems
 	var allowed bool
 	if allowed, o.claim = roles.allow(o.namespace, o.RoleARN); o.RoleARN != "" && !allowed {
@@ -82,9 +102,7 @@ func (o object) declare(list follow.Backends, roles Roles) config.Declaration {
 	} else if o.RoleARN != "" {
 		d.Variation = &config.Variation{Name: o.RoleARN, Apply: o.assumeRole}
 	}
-	for _, problem := range problems {
-		d.Problems = append(d.Problems, config.ProblemsIn(d.Place.Origin, config.Problem{Path: problem.Path, Message: problem.Message})...)
-	}
+	d.Problems = config.ProblemsIn(d.Place.Origin, problems...)
 	// A team cannot choose a region, but to name the backend's own is no choice.
 	if backend != nil && o.Region != regionOf(backend) {
 		o.Query.Region = o.Region

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline/plumbline/backends/message"
+	"github.com/plumbline/plumbline/config"
 )
 
 // Prefix starts each annotation of the format: metric-config.TYPE.METRIC.COLLECTOR/KEY.
@@ -30,11 +31,12 @@ const (
 
 // HPA is what the annotations of one say. Its status plays no part.
 type HPA struct {
-	Namespace, Name string
-	Target          autoscalingv2.CrossVersionObjectReference
-	Queries         []Query
+	Queries []Query
 	// Unused are the annotations of the format that have no effect.
 	Unused []string
+
+	namespace, name string
+	target          autoscalingv2.CrossVersionObjectReference
 }
 
 // Query is one of an HPA's metrics, with what the annotations say about it.
@@ -56,7 +58,8 @@ type Query struct {
 	// Problem says why it cannot be served.
 	Problem string
 
-	question question
+	// request is the config.RequestKey of what the HPA will ask.
+	request string
 }
 
 // subject is the metric that an annotation is about.
@@ -79,7 +82,7 @@ type reader struct {
 
 // Read finds the metrics that an HPA's annotations describe.
 func Read(object *autoscalingv2.HorizontalPodAutoscaler) HPA {
-	hpa := HPA{Namespace: object.Namespace, Name: object.Name, Target: object.Spec.ScaleTargetRef}
+	hpa := HPA{namespace: object.Namespace, name: object.Name, target: object.Spec.ScaleTargetRef}
 	r := reader{namespace: object.Namespace, sections: map[subject]section{}, unused: map[string]bool{}}
 	for _, key := range slices.Sorted(maps.Keys(object.Annotations)) {
 		r.file(key, object.Annotations[key])
@@ -134,7 +137,7 @@ func (r *reader) metric(metric autoscalingv2.MetricSpec) (Query, bool) {
 	case metric.Pods != nil:
 		id := metric.Pods.Metric
 		s := r.sections[subject{autoscalingv2.PodsMetricSourceType, id.Name}]
-		q := Query{Metric: id.Name, Resource: "pods", question: questionOf("", id.Selector)}
+		q := Query{Metric: id.Name, Resource: "pods", request: requestKey("", id.Selector)}
 		r.refuse(&q, s, "annotations cannot define a Pods metric; have Prometheus scrape the pods, and define the metric in the adapter's configuration")
 		return q, s != nil
 	}
@@ -142,7 +145,7 @@ func (r *reader) metric(metric autoscalingv2.MetricSpec) (Query, bool) {
 }
 
 func (r *reader) external(id autoscalingv2.MetricIdentifier) (Query, bool) {
-	q := Query{Metric: id.Name, question: questionOf("", id.Selector)}
+	q := Query{Metric: id.Name, request: requestKey("", id.Selector)}
 	s, labels := r.sections[subject{autoscalingv2.ExternalMetricSourceType, id.Name}], matchLabels(id.Selector)
 	// A selector's labels are settings too, which annotations override.
 	setting := func(key string) string {
@@ -176,7 +179,7 @@ func (r *reader) object(source *autoscalingv2.ObjectMetricSource) (Query, bool) 
 	if q.Resource == "namespaces" {
 		described.Name = r.namespace // The HPA asks about its own, whichever it names.
 	}
-	q.question = questionOf(described.Name, id.Selector)
+	q.request = requestKey(described.Name, id.Selector)
 	s := r.sections[subject{autoscalingv2.ObjectMetricSourceType, id.Name}]
 	switch {
 	case s == nil:
@@ -228,6 +231,12 @@ func (s section) collector() string {
 		}
 	}
 	return first
+}
+
+func requestKey(object string, written *metav1.LabelSelector) string {
+	// The HPA controller converts it alike, and never asks with one that it cannot convert.
+	selector, _ := metav1.LabelSelectorAsSelector(written)
+	return config.RequestKey(object, selector)
 }
 
 func matchLabels(selector *metav1.LabelSelector) map[string]string {

@@ -2,6 +2,7 @@ package kubemetricsadapter
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/follow"
 )
 
 const (
@@ -100,19 +100,19 @@ func backend(name string, tenants ...string) *config.Backend {
 
 func TestAnAnnotationOnlyChoosesAmongTheAdministratorsServers(t *testing.T) {
 	flags := Servers{URL: "http://prometheus-server:9090", Additional: map[string]string{"east": "http://east:9090"}}
-	all := follow.Backends{backend("private"), backend("teams", "shop"), backend("others", "billing"), backend(DefaultServer), backend("east")}
+	all := []*config.Backend{backend("private"), backend("teams", "shop"), backend("others", "billing"), backend(DefaultServer), backend("east")}
 	const refused = ""
 	tests := []struct {
 		name    string
 		servers Servers
-		list    follow.Backends
+		list    []*config.Backend
 		query   Query
 		want    string
 	}{
 		{"the flag's server is the default", flags, all, Query{}, DefaultServer},
 		{"without the flag, the file's first", Servers{}, all[:2], Query{}, "private"},
-		{"or, if that is closed, the first that admits the namespace", Servers{}, follow.Backends{all[2], all[0], all[1]}, Query{}, "teams"},
-		{"and never an unconfined one after it", Servers{}, follow.Backends{all[2], all[0]}, Query{}, refused},
+		{"or, if that is closed, the first that admits the namespace", Servers{}, []*config.Backend{all[2], all[0], all[1]}, Query{}, "teams"},
+		{"and never an unconfined one after it", Servers{}, []*config.Backend{all[2], all[0]}, Query{}, refused},
 		{"an additional server is no default", Servers{Additional: flags.Additional}, all[4:], Query{}, refused},
 		{"an alias of the flags", flags, all, Query{Alias: "east"}, "east"},
 		{"a backend that admits the namespace", flags, all, Query{Alias: "teams"}, "teams"},
@@ -140,18 +140,21 @@ func TestAnAnnotationOnlyChoosesAmongTheAdministratorsServers(t *testing.T) {
 	}
 }
 
-// Whatever an HPA holds, its own question gets a query for the one server or an explained error.
+// Whatever an HPA holds, each of its requests gets a query for the one server, or an explained error.
 func FuzzAnnotations(f *testing.F) {
-	f.Add(manifest(typed, "external.depth.prometheus/query=sum(q)", "external.depth.prometheus/prometheus-server=http://prom:9090"))
+	const target = ", target: {type: AverageValue, averageValue: 10}}"
+	f.Add(manifest(strings.TrimSuffix(typed, "}")+target, "external.depth.prometheus/query=sum(q)", "external.depth.prometheus/prometheus-server=http://prom:9090"))
 	f.Add(manifest(legacy, "external.prometheus-query.prometheus/jobs=scalar(q)", "external.prometheus-query.prometheus/interval=1m"))
 	f.Add(manifest(onPod, "object.depth.prometheus/query=q # all", "object.depth.prometheus/per-replica="))
+	f.Add(manifest(`external: {metric: {name: depth, selector: {matchExpressions: [{key: app, operator: In, values: [b, a]}]}}`+target, `external.depth.prometheus/query=q{value="1"}`))
+	// A quantity such as 1e999999999 takes minutes to parse, which is the API server's to refuse.
+	hugeQuantity := regexp.MustCompile(`[eE][-+]?\d{4}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var object autoscalingv2.HorizontalPodAutoscaler
-		if strings.Contains(strings.ToLower(text), "alue") || yaml.Unmarshal([]byte(text), &object) != nil {
-			return // A target's quantity is the API server's to parse.
+		if hugeQuantity.MatchString(text) || yaml.Unmarshal([]byte(text), &object) != nil {
+			t.Skip("no HPA")
 		}
-		s := source{count: func(*HPA) (int32, error) { return 3, nil }}
-		for _, d := range s.declare([]HPA{Read(&object)}, follow.Backends{backend("prom")}) {
+		for _, d := range (Options{}).declare([]HPA{Read(&object)}, []*config.Backend{backend("prom")}) {
 			if len(d.Problems) > 0 {
 				continue
 			}
@@ -162,10 +165,8 @@ func FuzzAnnotations(f *testing.F) {
 			if len(problems) > 0 {
 				continue
 			}
-			for _, resolve := range template.(*switchboard).resolvers {
-				if _, err := resolve(backends.Request{Namespace: "shop"}); err != nil && backends.AsError(err).Reason == backends.BackendUnavailable {
-					t.Errorf("an error without a reason: %v", err)
-				}
+			if _, err := template.Resolve(backends.Request{Namespace: "shop", Replicas: 3}); err != nil && backends.AsError(err).Reason == backends.BackendUnavailable {
+				t.Errorf("an error without a reason: %v", err)
 			}
 		}
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/follow"
+	"github.com/plumbline/plumbline/config/internal/kubesource"
 )
 
 // DefaultServer names the backend that --prometheus-server makes.
@@ -68,21 +68,38 @@ func SameServer(a, b string) bool {
 		strings.TrimRight(first.Address(), "/") == strings.TrimRight(second.Address(), "/")
 }
 
-// choose finds a query's backend. An annotation only ever picks from those that the administrator
-// has meant for it: the default, those of the flags, and those whose tenants block admits the
-// namespace. Any other may be the administrator's own unconfined way to the same data.
-func (s Servers) choose(list follow.Backends, namespace string, q Query) (*config.Backend, error) {
+// offered returns the backends that a namespace's annotations may choose, and the default among them,
+// which may be nil. They are only those that the administrator has meant for it: the default, those
+// of the flags, and those whose tenants block admits the namespace. Any other may be the
+// administrator's own unconfined way to the same data.
+func (s Servers) offered(list []*config.Backend, namespace string) (offered []*config.Backend, usual *config.Backend) {
 	additional := func(b *config.Backend) bool { return s.Additional[b.Name] != "" }
-	usual := slices.DeleteFunc(slices.Clone(list), additional).Default(collector, namespace)
+	usual = kubesource.DefaultBackend(slices.DeleteFunc(slices.Clone(list), additional), collector, namespace)
 	if i := slices.IndexFunc(list, func(b *config.Backend) bool { return s.URL != "" && b.Name == DefaultServer }); i >= 0 {
 		usual = list[i]
 	}
-	offered := slices.DeleteFunc(append(follow.Backends{usual}, list...), func(b *config.Backend) bool {
+	return slices.DeleteFunc(append([]*config.Backend{usual}, list...), func(b *config.Backend) bool {
 		if b != nil && b.Tenants != nil {
 			return !b.Tenants.Admits(namespace)
 		}
 		return b == nil || b != usual && !additional(b)
-	})
+	}), usual
+}
+
+// Unconfined returns a backend of the list all of which any HPA's annotations could read, or nil.
+func (s Servers) Unconfined(list []*config.Backend) *config.Backend {
+	offered, _ := s.offered(list, "")
+	for _, b := range offered {
+		if b.Tenants == nil && b.Kind == collector && len(b.Problems) == 0 {
+			return b
+		}
+	}
+	return nil
+}
+
+// choose finds a query's backend.
+func (s Servers) choose(list []*config.Backend, namespace string, q Query) (*config.Backend, error) {
+	offered, usual := s.offered(list, namespace)
 	for _, b := range offered {
 		settings, fits := b.Settings.(*prometheus.Settings)
 		switch {

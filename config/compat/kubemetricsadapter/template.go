@@ -1,79 +1,57 @@
 package kubemetricsadapter
 
 import (
-	"fmt"
-	"slices"
-	"strings"
+	"sync"
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/prometheus"
 )
 
-// switchboard is the template of one metric name. It gives each question the query of the HPA that
-// asks it, and a faulty query fails only that question.
-type switchboard struct {
-	resolvers map[question]resolver
-	// example is a question that has an answer.
-	example question
-	traits  backends.Traits
+func (q Query) compile(options backends.Options) (backends.Template, []backends.Problem) {
+	compiled, problems := prometheus.Compile(prometheus.Spec{Query: q.PromQL}, "", options)
+	switch {
+	case len(problems) > 0:
+		return nil, problems
+	case q.PerReplica:
+		return &perReplica{Template: compiled, query: q.PromQL, options: options}, nil
+	default:
+		return withoutSelector{compiled}, nil
+	}
 }
 
-type resolver func(backends.Request) (backends.Query, error)
+// withoutSelector is a template whose selector was used up in choosing it.
+type withoutSelector struct{ backends.Template }
 
-func compile(routes []route, options backends.Options, count counter) (backends.Template, []backends.Problem) {
-	s := &switchboard{resolvers: map[question]resolver{}, example: routes[0].question}
-	var texts []string
-	for _, r := range routes {
-		template, problem := r.compile(options)
-		if problem != "" && len(routes) == 1 {
-			return nil, []backends.Problem{{Message: problem}}
-		}
-		if problem != "" {
-			failure := backends.Errorf(backends.InvalidConfig, "correct the HPA's annotations", "%s: %s", r.origin(), problem)
-			s.resolvers[r.question] = func(backends.Request) (backends.Query, error) { return nil, failure }
-			s.traits.Warnings = append(s.traits.Warnings, r.origin()+" gets InvalidConfig: "+problem)
-			continue
-		}
-		traits := template.Traits()
-		s.traits.MaxAge, s.traits.CacheFor = traits.MaxAge, traits.CacheFor
-		s.traits.Warnings, texts = append(s.traits.Warnings, traits.Warnings...), append(texts, traits.Text)
-		resolve := template.Resolve
-		if r.PerReplica {
-			resolve = perReplica(r, options, count)
-		}
-		if r.away {
-			resolve = via(r.backend.Name, resolve)
-		}
-		s.resolvers[r.question] = resolve
-	}
-	s.traits.Text = strings.Join(texts, "\n")
-	s.traits.Warnings = slices.Compact(slices.Sorted(slices.Values(s.traits.Warnings)))
-	return s, nil
-}
-
-func (r route) compile(options backends.Options) (template backends.Template, problem string) {
-	if r.Problem != "" {
-		return nil, r.Problem
-	}
-	template, problems := prometheus.Compile(prometheus.Spec{Query: r.PromQL}, "", options)
-	if len(problems) > 0 {
-		return nil, "query: " + problems[0].Message
-	}
-	return template, ""
-}
-
-// Traits implements backends.Template.
-func (s *switchboard) Traits() backends.Traits { return s.traits }
-
-// Resolve implements backends.Template. The selector is used up in choosing the query.
-func (s *switchboard) Resolve(request backends.Request) (backends.Query, error) {
-	question := asked(request)
-	resolve, known := s.resolvers[question]
-	if !known {
-		return nil, backends.Errorf(backends.BadSelector,
-			fmt.Sprintf("add the annotation with its query to the HPA, or ask as another does, with %s", s.example),
-			"no HPA's annotations describe this metric for %s", question)
-	}
+func (t withoutSelector) Resolve(request backends.Request) (backends.Query, error) {
 	request.Selector = nil
-	return resolve(request)
+	return t.Template.Resolve(request)
+}
+
+// perReplica divides within the query, so that a cached reading is never served for another count.
+type perReplica struct {
+	// Template is the query before its division.
+	backends.Template
+	query   string
+	options backends.Options
+
+	mu       sync.Mutex
+	replicas int32
+	divided  backends.Template
+}
+
+func (t *perReplica) Resolve(request backends.Request) (backends.Query, error) {
+	if request.Replicas < 1 {
+		return nil, backends.Errorf(backends.NotANumber, "remove per-replica, and use an AverageValue target",
+			"per-replica divides by the pods of the HPA's workload, and it has none")
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if request.Replicas != t.replicas {
+		divided, problems := prometheus.Compile(prometheus.Spec{Query: prometheus.Divided(t.query, float64(request.Replicas))}, "", t.options)
+		if len(problems) > 0 {
+			return nil, backends.Errorf(backends.InvalidConfig, "correct the HPA's annotations", "with per-replica: %s", problems[0].Message)
+		}
+		t.replicas, t.divided = request.Replicas, withoutSelector{divided}
+	}
+	return t.divided.Resolve(request)
 }

@@ -1,6 +1,7 @@
 package imports_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -8,15 +9,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
-	clienttesting "k8s.io/client-go/testing"
 	"sigs.k8s.io/yaml"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
+	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config/compat/kubemetricsadapter"
 	"github.com/plumbline/plumbline/test/promtest"
@@ -83,23 +84,39 @@ func decodeHPA(t *testing.T, text string) *autoscalingv2.HorizontalPodAutoscaler
 // annotationRig has only the backends of flags. Its server "down" answers nothing that Prometheus would.
 type annotationRig struct {
 	*rig.Rig
-	client *fake.Clientset
-	pods   atomic.Int32
+	client  *fake.Clientset
+	cluster *oneWorkload
+}
+
+// oneWorkload is a cluster in which every workload has the same number of pods, and no HPA is known.
+type oneWorkload struct {
+	adapter.Cluster
+	pods atomic.Int32
+}
+
+func (*oneWorkload) Resource(context.Context, string) (cluster.Resource, error) {
+	return cluster.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("pods"), Kind: "Pod", Namespaced: true}, nil
+}
+
+func (*oneWorkload) Readers(context.Context, autoscaler.Question, float64) ([]autoscaler.Reader, error) {
+	return nil, nil
+}
+
+func (c *oneWorkload) Scale(context.Context, string, autoscaler.Reference) (autoscaler.Size, error) {
+	return autoscaler.Size{Replicas: 9, Existing: c.pods.Load()}, nil
 }
 
 const downURL = "http://127.0.0.1:9091"
 
 func watchAnnotations(t *testing.T, hpas ...string) *annotationRig {
 	t.Helper()
-	r := &annotationRig{Rig: rig.New(t, adapter.Options{}), client: fake.NewClientset()}
+	in := &oneWorkload{}
+	r := &annotationRig{Rig: rig.New(t, adapter.Options{Cluster: in}), client: fake.NewClientset(), cluster: in}
 	r.Load(emptyFile)
 	publishJobs(r.Prometheus)
 	for _, text := range hpas {
 		must(t, r.client.Tracker().Add(decodeHPA(t, text)))
 	}
-	r.client.PrependReactor("get", "deployments", func(clienttesting.Action) (bool, runtime.Object, error) {
-		return true, &autoscalingv1.Scale{Status: autoscalingv1.ScaleStatus{Replicas: r.pods.Load()}}, nil
-	})
 	must(t, kubemetricsadapter.Start(t.Context(), r.Store, r.client, kubemetricsadapter.Options{
 		Servers: kubemetricsadapter.Servers{URL: rig.PrometheusURL, Additional: map[string]string{"down": downURL, "twin": rig.PrometheusURL + "/?dedup=true"}},
 	}))
@@ -156,7 +173,7 @@ func TestPerReplicaDividesByThePresentPods(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := watchAnnotations(t, objectHPA("a", "query="+ordersQuery+" # all", "per-replica=true", "interval=1m"), objectHPA("b", "query="+mailQuery, "interval=1m"))
 		for pods, want := range []outcome{{reason: backends.NotANumber, mention: "it has none"}, {value: 120}, {value: 60}, {value: 40}} {
-			r.pods.Store(int32(pods))
+			r.cluster.pods.Store(int32(pods))
 			want.check(t, r.pod(t, "a"))
 			rig.WantValue(t, r.pod(t, "b"), 6)
 		}
@@ -210,7 +227,7 @@ func TestTenantsConfineAnnotationsFromTheReloadOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := watchAnnotations(t, typedHPA("a", "query="+ordersQuery), objectHPA("b", "query="+ordersQuery, "per-replica="),
 			typedHPA("c", "query="+ordersQuery, "prometheus-server-alias=twin"))
-		r.pods.Store(2)
+		r.cluster.pods.Store(2)
 		confine := func(namespace string) {
 			r.Load(`backends: [{name: prometheus-server, prometheus: {url: "` + rig.PrometheusURL + `"}, tenants: {namespaces: [` + namespace + `], enforceLabel: namespace}}]`)
 		}
@@ -219,12 +236,19 @@ func TestTenantsConfineAnnotationsFromTheReloadOn(t *testing.T) {
 		confine("shop")
 		rig.WantValue(t, r.External("jobs", typed("a")), 100)
 		rig.WantValue(t, r.pod(t, "b"), 50)
-		invalid("rename the metric").check(t, r.External("jobs", typed("c")))
-		if !r.External("jobs", typed("a")).Definition.Team {
-			t.Error("the metric does not draw on the team's share")
-		}
+		rig.WantValue(t, r.External("jobs", typed("c")), 120) // A tenants block confines its own backend only.
 
 		confine("billing")
 		invalid("no Prometheus server is open").check(t, r.External("jobs", typed("a")))
+	})
+}
+
+func TestATeamsLimitsApplyToAnnotationsWithoutTenants(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := watchAnnotations(t, typedHPA("a", "query="+ordersQuery, "interval=1ms"))
+		got := r.External("jobs", typed("a"))
+		if rig.WantValue(t, got, 120); !got.Definition.Team || got.Definition.CacheFor != 5*time.Second {
+			t.Errorf("Team is %t, and cacheFor %s", got.Definition.Team, got.Definition.CacheFor)
+		}
 	})
 }

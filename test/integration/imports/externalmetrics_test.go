@@ -278,3 +278,12 @@ func TestReadinessWhileExternalMetricsCannotBeListed(t *testing.T) {
 		})
 	}
 }
+
+func TestATeamsLimitsApplyToExternalMetricsWithoutTenants(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := watchExternalMetrics(t, newDynamic(object(t, externalMetric(strings.Replace(orders, "period: 60", "period: 1", 1)))))
+		if def := r.Store.Catalog().Lookup("shop", "", "depth"); def.Problems != nil || !def.Team || def.CacheFor != time.Minute {
+			t.Errorf("Team is %t, cacheFor %s, and the problems are %v", def.Team, def.CacheFor, def.Problems)
+		}
+	})
+}

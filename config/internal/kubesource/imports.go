@@ -1,0 +1,77 @@
+package kubesource
+
+import (
+	"slices"
+
+	"k8s.io/klog/v2"
+
+	"github.com/plumbline/plumbline/config"
+)
+
+// Imports returns the NewNamespace of another adapter's format, whose objects are one part of the
+// source for each namespace. Declare gets them oldest first, and again whenever a backend changes.
+func Imports[T any](source string, declare func([]T, []*config.Backend) []config.Declaration) func(string) Namespace[T] {
+	return func(name string) Namespace[T] { return &imported[T]{source: source, namespace: name, declare: declare} }
+}
+
+type imported[T any] struct {
+	source, namespace string
+	declare           func([]T, []*config.Backend) []config.Declaration
+	logged            []config.Problem
+}
+
+func (n *imported[T]) Declare(entries []Entry[T]) map[string]config.Content {
+	if len(entries) == 0 {
+		return map[string]config.Content{n.namespace: {}}
+	}
+	objects := make([]T, len(entries))
+	for i, e := range entries {
+		objects[i] = e.Value
+	}
+	derive := func(list []*config.Backend) []config.Declaration {
+		metrics := n.declare(objects, list)
+		for i := range metrics {
+			metrics[i].Scope, metrics[i].Team, metrics[i].Rank = n.namespace, true, config.Imported
+		}
+		return metrics
+	}
+	return map[string]config.Content{n.namespace: {Created: entries[0].Created, Derive: derive}}
+}
+
+// Report logs each problem once.
+func (n *imported[T]) Report(logger klog.Logger, catalog *config.Catalog) {
+	problems := catalog.ProblemsOf(n.source, n.namespace)
+	if slices.EqualFunc(problems, n.logged, config.Problem.Equal) {
+		return
+	}
+	for _, problem := range problems {
+		if !slices.ContainsFunc(n.logged, problem.Equal) {
+			logger.Error(nil, "Faulty configuration", "source", problem.Source, "metric", problem.Metric, "problem", problem.Message)
+		}
+	}
+	n.logged = problems
+}
+
+// DefaultBackend returns the backend of a namespace's imported metrics that name none, or nil. It is
+// the first of the kind. If a tenants block closes that to the namespace, it is the first whose block
+// admits it, as for a team's ConfigMap.
+func DefaultBackend(list []*config.Backend, kind, namespace string) *config.Backend {
+	closed := false
+	for _, b := range list {
+		switch {
+		case b.Kind != kind && b.Kind != "": // One too broken to have a kind may be the first.
+		case b.Tenants.Admits(namespace), b.Tenants == nil && !closed:
+			return b
+		default:
+			closed = true
+		}
+	}
+	return nil
+}
+
+// Assign gives an imported metric to a backend, which is nil if there is none.
+func Assign(d *config.Declaration, b *config.Backend) {
+	if b != nil {
+		d.Spec.Backend, d.Unconfined = b.Name, b.Tenants == nil
+	}
+}
