@@ -13,7 +13,7 @@ unexport AWS_PROFILE AWS_SESSION_TOKEN
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager
 WITH_BINARY   := PLUMBLINE_BINARY="$(CURDIR)/bin/plumbline"
 
-.PHONY: help build test e2e lint vet fuzz demo demo-hpa bench soak
+.PHONY: help build test e2e lint vet vuln fuzz demo demo-hpa bench soak
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-zA-Z0-9_-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -43,6 +43,9 @@ lint: ## Run golangci-lint on all code, tests included
 
 vet: ## Run go vet on all code, tests included
 	go vet -tags e2e ./...
+
+vuln: ## List the known vulnerabilities that the binary can reach (needs the network)
+	go run golang.org/x/vuln/cmd/govulncheck@latest ./cmd/plumbline
 
 fuzz: ## Run every fuzz target for FUZZTIME (15s)
 	@go list -f '{{.Dir}}' ./... | while read -r dir; do \

@@ -1,0 +1,147 @@
+# No image is published: build one from the Dockerfile, push it, and name it here.
+image:
+  repository: plumbline
+  # The chart's appVersion if empty.
+  tag: ""
+  # Wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The adapter's configuration, as a mapping or as text (--set-file config=config.yaml).
+# It is never run as a template. A change takes effect without a restart.
+config:
+
+# A ConfigMap of your own, in the release's namespace, in place of config.
+existingConfigMap:
+  name: ""
+  key: config.yaml
+
+# The metrics APIs to serve. Leave out external if KEDA or Datadog serves it.
+apis: [external, custom]
+
+apiService:
+  # Set to false to start the adapter before the cluster is switched over to it.
+  create: true
+  # The Services, as NAMESPACE/NAME, whose APIServices this release may take.
+  takeOverFrom: []
+
+# Metrics in ConfigMaps labelled plumbline/metrics=true, each for its own namespace.
+watchConfigMaps: false
+# The ExternalMetric objects of k8s-cloudwatch-adapter, and the roles that they may name.
+watchExternalMetrics: false
+externalMetricsAllowedRoles: []
+# The HPA annotations of kube-metrics-adapter. Give its --prometheus-server in extraArgs.
+watchHPAAnnotations: false
+
+# On the pod's loopback address, for kubectl port-forward.
+debugPage:
+  enabled: false
+  port: 8080
+
+extraArgs: []
+env: []
+envFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+
+tls:
+  # generated: made at the first install, and kept by upgrades. It needs Helm to reach the cluster,
+  #   so it does not suit `helm template` or Argo CD.
+  # certManager: issued and renewed by cert-manager.
+  # secret: your own.
+  source: generated
+  certManager:
+    # An issuer that fills in ca.crt. If empty, the chart makes a CA of its own.
+    issuerRef: {}
+  secret:
+    # Holds tls.crt and tls.key for SERVICE.NAMESPACE.svc, and their CA as ca.crt.
+    name: ""
+    # The CA, as PEM. If empty, it is read from the Secret.
+    caBundle: ""
+
+rbac:
+  create: true
+  # Resources to list and watch besides those that config names, such as pods or
+  # ingresses.networking.k8s.io: for the custom metrics of existingConfigMap and of teams.
+  resources: []
+
+serviceAccount:
+  create: true
+  # The release's full name if empty.
+  name: ""
+  # For IRSA: {eks.amazonaws.com/role-arn: ...}
+  annotations: {}
+
+replicas: 2
+strategy:
+  type: RollingUpdate
+  rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# GOMEMLIMIT is set to 90% of the memory limit, unless env sets it.
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+  limits: {memory: 512Mi}
+
+# After SIGTERM a pod goes on answering for this long, while kube-apiserver learns that it is leaving.
+shutdownDelaySeconds: 10
+# At least 10 more than the delay, for the requests under way.
+terminationGracePeriodSeconds: 30
+
+port: 6443
+# For a control plane that cannot reach pod addresses, such as EKS with an overlay network.
+hostNetwork: false
+service:
+  port: 443
+  annotations: {}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+fullnameOverride: ""
+commonLabels: {}
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+affinity: {}
+# If empty, the pods are spread over nodes and zones where that is possible.
+topologySpreadConstraints: []
+
+networkPolicy:
+  enabled: false
+  # Who may reach the secure port: anyone if empty. A list must include kube-apiserver.
+  from: []
+  # Egress is unrestricted if empty. Rules must allow DNS, kube-apiserver and each backend.
+  egress: []
+
+# The next two need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+  relabelings: []
+  metricRelabelings: []
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Names of alerts to leave out.
+  disabled: []
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+  annotations: {}

@@ -1,0 +1,5 @@
+metrics:
+  - name: requests
+    prometheus:
+      query: sum(rate(requests_total{service=~"<<service>>"}[2m]))
+      filters: [method]

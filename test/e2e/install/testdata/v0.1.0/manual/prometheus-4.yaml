@@ -1,0 +1,3 @@
+prometheus:
+  query: sum(rate(requests_total{job="shop"}[2m]))
+  validIf: avg(up{job="shop"}) >= 0.9
