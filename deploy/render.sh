@@ -16,8 +16,8 @@ render() {
   # With cert-manager as the source, no key is generated and the output never varies. Users edit the
   # ConfigMap afterwards, so the role allows for what most will add: fallbacks and metrics of pods.
   text=$(helm template plumbline deploy/helm/plumbline --namespace plumbline --kube-version 1.34.0 \
-    --set tls.source=certManager --set existingConfigMap.name=plumbline --set 'rbac.resources={pods}' \
-    "${only[@]}" "$@")
+    --set tls.source=certManager,apiService.managedBy=chart --set existingConfigMap.name=plumbline \
+    --set 'rbac.resources={pods}' "${only[@]}" "$@")
   {
     echo "# Rendered from the Helm chart by \`make manifests\`. See docs/install.md."
     grep -Ev '^ *$|^# Source: |helm.sh/chart: |app.kubernetes.io/managed-by: ' <<<"$text"

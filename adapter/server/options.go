@@ -13,6 +13,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	basecmd "sigs.k8s.io/custom-metrics-apiserver/pkg/cmd"
 	"sigs.k8s.io/custom-metrics-apiserver/pkg/cmd/options"
+
+	"github.com/plumbline/plumbline/adapter/registration"
 )
 
 const standalonePort = 6443
@@ -24,6 +26,7 @@ type Options struct {
 	apis          APIs
 	standalone    bool
 	shutdownDelay time.Duration
+	registration  registration.Options
 }
 
 // NewOptions adds the server's flags to a set.
@@ -45,6 +48,7 @@ func NewOptions(flags *pflag.FlagSet) *Options {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "",
 		"Kubeconfig for running outside the cluster. It is the default of --lister-kubeconfig, --authentication-kubeconfig and --authorization-kubeconfig.")
 	o.apis.AddFlag(flags)
+	o.registration.AddFlags(flags)
 	flags.BoolVar(&o.standalone, "standalone", false,
 		fmt.Sprintf("Serve without a cluster: on loopback only, to anyone there, by default at port %d.", standalonePort))
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second,
@@ -55,6 +59,9 @@ func NewOptions(flags *pflag.FlagSet) *Options {
 
 // Complete checks the parsed flags, and returns the way to the cluster, or nil if there is none.
 func (o *Options) Complete() (*rest.Config, error) {
+	if err := o.registration.Validate(o.standalone, o.base.SecureServing.ServerCert.CertKey.CertFile != ""); err != nil {
+		return nil, err
+	}
 	if o.standalone {
 		return nil, o.detach()
 	}

@@ -28,6 +28,13 @@ func (o *Options) Run(ctx context.Context, engine *adapter.Engine) error {
 		authorization.Authorizer = wholeGroupFirst(authorization.Authorizer)
 	}
 	config.GenericConfig.AddReadyzChecks(readiness(engine.Store(), config.GenericConfig.Authentication.RequestHeaderConfig)...)
+	kube, err := o.base.ClientConfig()
+	if err != nil {
+		return err
+	}
+	if err := o.registration.ApplyTo(ctx, config.GenericConfig, kube, engine.Store().Synced); err != nil {
+		return err
+	}
 	server, err := o.base.Server()
 	if err != nil {
 		return fmt.Errorf("creating the API server: %w", err)

@@ -3,18 +3,18 @@
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata:
-  name: v1beta1.external.metrics.k8s.io
+  annotations:
+    cert-manager.io/inject-ca-from: plumbline/plumbline
   labels:
     app.kubernetes.io/instance: plumbline
     app.kubernetes.io/name: plumbline
-  annotations:
-    cert-manager.io/inject-ca-from: plumbline/plumbline
+  name: v1beta1.external.metrics.k8s.io
 spec:
   group: external.metrics.k8s.io
-  version: v1beta1
   groupPriorityMinimum: 100
-  versionPriority: 100
   service:
     name: plumbline
-    namespace: "plumbline"
+    namespace: plumbline
     port: 443
+  version: v1beta1
+  versionPriority: 100

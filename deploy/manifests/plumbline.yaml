@@ -21,6 +21,10 @@ rules:
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [list, watch]
+  # How many of a workload's pods are ready, by which a Value target multiplies.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [list, watch]
   # A workload's size, for fallbacks and per-replica metrics.
   - apiGroups: ["*"]
     resources: ["*/scale"]
@@ -78,7 +82,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: plumbline-auth-reader
-  namespace: kube-system
+  namespace: "kube-system"
   labels:
     app.kubernetes.io/instance: plumbline
     app.kubernetes.io/name: plumbline
@@ -165,7 +169,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: plumbline
-          image: "plumbline:v0.1.0"
+          image: "plumbline:v0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - --config=/etc/plumbline/config/config.yaml
@@ -206,7 +210,7 @@ spec:
               drop:
               - ALL
             readOnlyRootFilesystem: true
-          # No subPath: the kubelet never updates such a mount, and both of these are reloaded.
+          # No subPath: the kubelet never updates such a mount, and these are reloaded.
           volumeMounts:
             - {name: config, mountPath: /etc/plumbline/config, readOnly: true}
             - {name: tls, mountPath: /etc/plumbline/tls, readOnly: true}

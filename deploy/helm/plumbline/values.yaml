@@ -25,6 +25,10 @@ apiService:
   create: true
   # The Services, as NAMESPACE/NAME, whose APIServices this release may take.
   takeOverFrom: []
+  annotations: {}
+  # Who makes the APIServices and a generated certificate: chart, adapter, or auto. The chart must
+  # read the cluster for that, so auto means the adapter under `helm template` and Argo CD.
+  managedBy: auto
 
 # Metrics in ConfigMaps labelled plumbline/metrics=true, each for its own namespace.
 watchConfigMaps: false
@@ -46,8 +50,7 @@ extraVolumes: []
 extraVolumeMounts: []
 
 tls:
-  # generated: made at the first install, and kept by upgrades. It needs Helm to reach the cluster,
-  #   so it does not suit `helm template` or Argo CD.
+  # generated: made once, and kept by upgrades.
   # certManager: issued and renewed by cert-manager.
   # secret: your own.
   source: generated
@@ -93,6 +96,7 @@ terminationGracePeriodSeconds: 30
 
 port: 6443
 # For a control plane that cannot reach pod addresses, such as EKS with an overlay network.
+# Each replica then needs a node of its own, and a rollout stops an old pod first.
 hostNetwork: false
 service:
   port: 443
@@ -111,6 +115,8 @@ securityContext:
 
 fullnameOverride: ""
 commonLabels: {}
+# On every object of the chart. Pods have podAnnotations.
+commonAnnotations: {}
 podLabels: {}
 podAnnotations: {}
 priorityClassName: ""
@@ -145,3 +151,6 @@ dashboard:
   enabled: false
   labels: {grafana_dashboard: "1"}
   annotations: {}
+
+# Further manifests. A mapping is taken as it is, and a string is run as a template.
+extraObjects: []

@@ -58,7 +58,7 @@ config:
 		{"HPA annotations", `
 watchHPAAnnotations: true
 extraArgs: ["--prometheus-server=PROMETHEUS"]
-`, servesAnnotations},
+`, func(t *testing.T, _ *pod) { servesAnnotationsIn(t, "annotations") }},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			r := newRelease(t, fmt.Sprintf("feature-%d", i))
@@ -189,8 +189,7 @@ spec:
 	awaitValue(t, "aws", "backlog", 500)
 }
 
-func servesAnnotations(t *testing.T, _ *pod) {
-	const ns = "annotations"
+func servesAnnotationsIn(t *testing.T, ns string) {
 	feed(t, `annotated_jobs{}`, 30)
 	external := deploy(t, testbed.WorkloadSpec{Namespace: ns, Name: "external",
 		Metrics: metrics(testbed.ExternalMetric("jobs", "type=prometheus", testbed.AverageValue("10")))})

@@ -3,9 +3,7 @@
 package install_test
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,13 +22,14 @@ import (
 type release struct {
 	namespace string
 	port      int
+	chart     string
 }
 
 func newRelease(t *testing.T, namespace string) release {
 	t.Helper()
 	restrictedNamespace(t, namespace)
 	t.Cleanup(func() { shell{}.run(t, "helm", "uninstall", "plumbline", "-n", namespace, "--ignore-not-found") })
-	return release{namespace, freePort(t)}
+	return release{namespace, freePort(t), chart}
 }
 
 // tryUpgrade installs or upgrades. In the values, PROMETHEUS stands for the test's server.
@@ -38,7 +37,7 @@ func (r release) tryUpgrade(t *testing.T, values string, flags ...string) error 
 	t.Helper()
 	values = strings.ReplaceAll(values, "PROMETHEUS", prometheus.URL)
 	_, err := shell{}.try("helm", append([]string{
-		"upgrade", "--install", "plumbline", chart, "-n", r.namespace, "-f", write(t, values),
+		"upgrade", "--install", "plumbline", r.chart, "-n", r.namespace, "-f", write(t, values),
 		"--set", fmt.Sprintf("port=%d,service.port=%[1]d", r.port),
 	}, flags...)...)
 	return err
@@ -136,77 +135,8 @@ func deletion(t *testing.T, resource, namespace, name string) func() int {
 
 func wantNothingLeft(t *testing.T) {
 	t.Helper()
-	const kinds = "apiservices,clusterroles,clusterrolebindings,rolebindings,serviceaccounts,secrets,configmaps,services,deployments.apps,poddisruptionbudgets.policy"
+	const kinds = "apiservices,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,secrets,configmaps,services,deployments.apps,poddisruptionbudgets.policy"
 	if left := kubectl(t, "get", kinds, "-A", "-l", "app.kubernetes.io/name=plumbline", "-o", "name"); left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}
-}
-
-func TestTakesAnAPIServiceOnlyWhenToldTo(t *testing.T) {
-	const (
-		external = "apiservice/v1beta1.external.metrics.k8s.io"
-		values   = `
-config:
-  backends: [{name: prom, prometheus: {url: "PROMETHEUS", timeout: 20s}}]
-  metrics: [{name: answer, prometheus: {query: vector(42)}}]
-`
-	)
-	r := newRelease(t, "takeover")
-	apply(t, `
-apiVersion: apiregistration.k8s.io/v1
-kind: APIService
-metadata:
-  name: v1beta1.external.metrics.k8s.io
-  labels: {app.kubernetes.io/managed-by: Helm}
-  annotations: {meta.helm.sh/release-name: other, meta.helm.sh/release-namespace: monitoring}
-spec:
-  group: external.metrics.k8s.io
-  version: v1beta1
-  groupPriorityMinimum: 100
-  versionPriority: 100
-  insecureSkipTLSVerify: true
-  service: {namespace: monitoring, name: other}
-`)
-	t.Cleanup(func() { must(t, cluster.UnregisterAPI(context.Background(), testbed.ExternalV1beta1)) })
-	untouched := func() {
-		t.Helper()
-		if owner := kubectl(t, "get", external, "-o", "jsonpath={.spec.service.name}"); owner != "other" {
-			t.Fatalf("the APIService now leads to %s", owner)
-		}
-	}
-	force := []string{"--take-ownership"}
-	if strings.Contains(shell{}.run(t, "helm", "upgrade", "--help"), "--force-conflicts") {
-		force = append(force, "--force-conflicts")
-	}
-
-	for name, flags := range map[string][]string{
-		"by default":                   nil,
-		"with Helm's own flags alone":  force,
-		"when told of another adapter": append(slices.Clone(force), "--set", "apiService.takeOverFrom={keda/keda}"),
-	} {
-		t.Run("refuses "+name, func(t *testing.T) {
-			wantRefusal(t, r.tryUpgrade(t, values, flags...), "belongs to the Service monitoring/other", "apiService.takeOverFrom={monitoring/other}")
-			untouched()
-			wantNothingLeft(t)
-		})
-	}
-
-	// It may start unregistered, or serve the other API.
-	r.upgrade(t, values, "--set", "apiService.create=false")
-	runPod(t, r.namespace)
-	untouched()
-	r.upgrade(t, values, "--set", "apis={custom}")
-	awaitAPIs(t, testbed.CustomV1beta2)
-	untouched()
-
-	r.upgrade(t, values, append(force, "--set", "apiService.takeOverFrom={monitoring/other}")...)
-	awaitAPIs(t, allAPIs...)
-	awaitValue(t, "default", "answer", 42)
-
-	// From then on it is the release's own.
-	r.upgrade(t, values)
-	if skips := kubectl(t, "get", external, "-o", "jsonpath={.spec.insecureSkipTLSVerify}"); skips != "" {
-		t.Errorf("insecureSkipTLSVerify is %s", skips)
-	}
-	awaitValue(t, "default", "answer", 42)
 }

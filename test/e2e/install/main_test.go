@@ -40,7 +40,7 @@ var (
 func TestMain(m *testing.M) {
 	testbed.Main(m, func(ctx context.Context, b *testbed.Bed) (err error) {
 		bed = b
-		if cluster, err = bed.Cluster(ctx); err != nil {
+		if cluster, err = bed.Cluster(ctx, "--controllers=garbagecollector"); err != nil {
 			return err
 		}
 		if prometheus, err = bed.Prometheus(ctx); err != nil {

@@ -27,7 +27,7 @@ import (
 type pod struct {
 	*testbed.Process
 	*corev1.Pod
-	// address is where the Service leads.
+	// address is where it listens.
 	address string
 	// mounts has the local folder for each mount path.
 	mounts map[string]string
@@ -46,20 +46,43 @@ func restrictedNamespace(t *testing.T, name string) {
 // the spec is a loopback address, and the service account's token as a kubeconfig.
 func runPod(t *testing.T, namespace string) *pod {
 	t.Helper()
+	p, command := preparePod(t, namespace, 0)
+	var err error
+	p.Process, err = testbed.ForTest(t).Run(t.Context(), command)
+	must(t, err)
+	return p
+}
+
+// preparePod returns a pod and its command. Given a port, it is a replica to which the Service does
+// not lead.
+func preparePod(t *testing.T, namespace string, port int) (*pod, testbed.Command) {
+	t.Helper()
 	ctx, core := t.Context(), cluster.Client.CoreV1()
 	service, err := core.Services(namespace).Get(ctx, "plumbline", metav1.GetOptions{})
 	must(t, err)
+	deployment, err := cluster.Client.AppsV1().Deployments(namespace).Get(ctx, "plumbline", metav1.GetOptions{})
+	must(t, err)
+	wanted := deployment.Spec.Template.Spec.Containers[0]
 	p := &pod{mounts: map[string]string{}}
 	eventually(t, func(ctx context.Context) error {
 		pods, err := core.Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.FormatLabels(service.Spec.Selector)})
 		if err != nil {
 			return err
-		} else if len(pods.Items) != 2 {
-			return fmt.Errorf("the Service selects %d pods, want 2", len(pods.Items))
 		}
-		p.Pod = &pods.Items[0]
+		// No pod becomes ready here, so those of earlier versions stay.
+		i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool {
+			return pod.Spec.Containers[0].Image == wanted.Image && slices.Equal(pod.Spec.Containers[0].Args, wanted.Args)
+		})
+		if i < 0 {
+			return fmt.Errorf("none of the %d pods that the Service selects is of the newest version", len(pods.Items))
+		}
+		p.Pod = &pods.Items[i]
 		return nil
 	})
+	if container := &p.Spec.Containers[0]; port != 0 {
+		container.Args = append(container.Args, fmt.Sprint("--secure-port=", port))
+		container.Ports[0].ContainerPort = int32(port)
+	}
 	p.address = p.addressOf(t, service.Spec.Ports[0].TargetPort)
 	_, err = core.Services(namespace).Patch(ctx, service.Name, types.MergePatchType,
 		[]byte(`{"spec": {"type": "ExternalName", "externalName": "localhost"}}`), metav1.PatchOptions{})
@@ -90,13 +113,11 @@ func runPod(t *testing.T, namespace string) *pod {
 		get := probe.HTTPGet
 		probes = append(probes, strings.ToLower(string(get.Scheme))+"://"+path.Join(p.addressOf(t, get.Port), get.Path))
 	}
-	p.Process, err = testbed.ForTest(t).Run(ctx, testbed.Command{
+	return p, testbed.Command{
 		Program: binary, Env: env,
 		Args:  append(args, "--bind-address=127.0.0.1", "--kubeconfig="+account.Kubeconfig),
 		Ready: func(ctx context.Context) error { return probe(ctx, probes...) },
-	})
-	must(t, err)
-	return p
+	}
 }
 
 // existingAccount is cluster.ServiceAccount, which would create one that the chart forgot.

@@ -19,11 +19,11 @@ import (
 	"github.com/plumbline/plumbline/test/testbed"
 )
 
-// tryRender runs `helm template`. Unless the values name a source, it spares Helm making keys.
+// tryRender runs `helm template`.
 func tryRender(t *testing.T, values string, flags ...string) (string, error) {
 	t.Helper()
 	return shell{}.try("helm", append([]string{
-		"template", "plumbline", chart, "-n", "default", "-f", write(t, "tls: {source: certManager}"), "-f", write(t, values),
+		"template", "plumbline", chart, "-n", "default", "-f", write(t, values),
 	}, flags...)...)
 }
 
@@ -59,7 +59,7 @@ func TestTheChartRefuses(t *testing.T) {
 	for _, test := range []struct{ name, values, want string }{
 		{"an unknown value", "replicaCount: 3", "replicaCount"},
 		{"an unknown nested value", "serviceMonitor: {enable: true}", "enable"},
-		{"an unknown API", "apis: [resource]", "apis"},
+		{"an unknown API", "apis: [cpu]", "apis"},
 		{"no API", "apis: []", "apis"},
 		{"every resource", `rbac: {resources: ["*"]}`, "resources"},
 		{"two configurations", "{config: {metrics: []}, existingConfigMap: {name: mine}}", "keep one of them"},
@@ -73,6 +73,8 @@ func TestTheChartRefuses(t *testing.T) {
 		{"a memory limit in thousandths of a byte", "resources: {limits: {memory: 512m}}", "512m is no usable size"},
 		{"an own Secret without a name", "tls: {source: secret}", "tls.secret.name is required"},
 		{"an own Secret without a CA", "tls: {source: secret, secret: {name: mine}}", "found no ca.crt in the Secret default/mine"},
+		{"an adapter that registers without its roles", "{apiService: {managedBy: adapter}, rbac: {create: false}}", "needs the chart's roles"},
+		{"an extra object without a kind", "extraObjects: [{apiVersion: v1}]", "kind"},
 		{"an unknown alert", "prometheusRule: {enabled: true, disabled: [PlumblineDown]}", `there is no alert "PlumblineDown"`},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -157,7 +159,7 @@ func TestPermissionsFollowTheFeatures(t *testing.T) {
 		name, values string
 		want         []string
 	}{
-		{"by default, only HPAs", "", nil},
+		{"by default, only HPAs and their workloads", "", nil},
 		{"a fallback", "config: {metrics: [{name: a, fallback: {replicas: 2}}]}", []string{scale}},
 		{"a metric of pods", "config: {metrics: [" + load + "]}", []string{pods}},
 		{"a metric of pods, as text", `config: "\ufeffkind: Other\r\n---\r\nmetrics: [` + load + `]\r\n"`, []string{pods}},
@@ -184,7 +186,7 @@ func TestPermissionsFollowTheFeatures(t *testing.T) {
 				resource := schema.GroupResource{Group: strings.Join(rule.APIGroups, ","), Resource: strings.Join(rule.Resources, ",")}
 				got = append(got, strings.Join(rule.Verbs, ",")+" "+resource.String())
 			}
-			if diff := cmp.Diff(append([]string{hpas}, test.want...), got); diff != "" {
+			if diff := cmp.Diff(append([]string{hpas, "list,watch deployments,statefulsets.apps"}, test.want...), got); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
@@ -226,7 +228,8 @@ func TestCertManagerIssuesWhatThePodsMount(t *testing.T) {
 			CA         struct{ SecretName string }
 		}
 	}
-	manifests := render(t, "")
+	const values = "{apiService: {managedBy: chart}, tls: {source: certManager, certManager: {issuerRef: %s}}}"
+	manifests := render(t, fmt.Sprintf(values, "{}"))
 	api := object[metav1.PartialObjectMetadata](t, manifests, "APIService", "v1beta1.external.metrics.k8s.io")
 	name := strings.TrimPrefix(api.Annotations["cert-manager.io/inject-ca-from"], "default/")
 	serving := object[issued](t, manifests, "Certificate", name).Spec
@@ -240,7 +243,7 @@ func TestCertManagerIssuesWhatThePodsMount(t *testing.T) {
 	}
 	object[issued](t, manifests, ca.IssuerRef.Kind, ca.IssuerRef.Name)
 
-	manifests = render(t, "tls: {certManager: {issuerRef: {kind: ClusterIssuer, name: company}}}")
+	manifests = render(t, fmt.Sprintf(values, "{kind: ClusterIssuer, name: company}"))
 	if issuer := object[issued](t, manifests, "Certificate", name).Spec.IssuerRef; issuer.Name != "company" || strings.Contains(manifests, "plumbline-ca") {
 		t.Errorf("given an issuer, the chart uses %+v or still makes its own", issuer)
 	}

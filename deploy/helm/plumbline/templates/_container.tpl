@@ -2,7 +2,7 @@
 
 {{- define "plumbline.args" -}}
 {{- /* Given in extraArgs, these flags would disagree with the rest of the release. */ -}}
-{{- $owners := dict "config" "config" "apis" "apis" "secure-port" "port" "tls-cert-file" "tls" "tls-private-key-file" "tls" "shutdown-delay" "shutdownDelaySeconds" "debug-address" "debugPage" "watch-configmaps" "watchConfigMaps" "watch-externalmetrics" "watchExternalMetrics" "watch-hpa-annotations" "watchHPAAnnotations" -}}
+{{- $owners := dict "config" "config" "apis" "apis" "secure-port" "port" "tls-secret" "tls" "service" "apiService" "register" "apiService" "tls-cert-file" "tls" "tls-private-key-file" "tls" "shutdown-delay" "shutdownDelaySeconds" "debug-address" "debugPage" "watch-configmaps" "watchConfigMaps" "watch-externalmetrics" "watchExternalMetrics" "watch-hpa-annotations" "watchHPAAnnotations" -}}
 {{- range .Values.extraArgs -}}
   {{- $flag := splitList "=" . | first -}}
   {{- if and (hasPrefix "--" $flag) (hasKey $owners (trimPrefix "--" $flag)) -}}
@@ -12,8 +12,18 @@
 - --config=/etc/plumbline/config/config.yaml
 - --apis={{ join "," .Values.apis }}
 - --secure-port={{ int .Values.port }}
+{{- if include "plumbline.adapterMakesCertificate" . }}
+- --tls-secret={{ include "plumbline.tlsSecret" . }}
+{{- else }}
 - --tls-cert-file=/etc/plumbline/tls/tls.crt
 - --tls-private-key-file=/etc/plumbline/tls/tls.key
+{{- end }}
+{{- if include "plumbline.adapterRegisters" . }}
+- --service={{ .Release.Namespace }}/{{ include "plumbline.name" . }}
+{{- range ternary .Values.apis list .Values.apiService.create }}
+- --register={{ include "plumbline.registrationRole" (list $ .) }}
+{{- end }}
+{{- end }}
 - --shutdown-delay={{ int .Values.shutdownDelaySeconds }}s
 {{- if .Values.debugPage.enabled }}
 - --debug-address=127.0.0.1:{{ int .Values.debugPage.port }}

@@ -4,10 +4,7 @@
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
-  name: {{ $name }}-self-signed
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "plumbline.labels" . | nindent 4 }}
+  {{- include "plumbline.metadata" (dict "root" $ "name" (print $name "-self-signed")) | nindent 2 }}
 spec:
   selfSigned: {}
 ---
@@ -15,10 +12,7 @@ spec:
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
-  name: {{ $name }}-ca
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "plumbline.labels" . | nindent 4 }}
+  {{- include "plumbline.metadata" (dict "root" $ "name" (print $name "-ca")) | nindent 2 }}
 spec:
   isCA: true
   commonName: plumbline-ca
@@ -30,10 +24,7 @@ spec:
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
-  name: {{ $name }}-ca
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "plumbline.labels" . | nindent 4 }}
+  {{- include "plumbline.metadata" (dict "root" $ "name" (print $name "-ca")) | nindent 2 }}
 spec:
   ca: {secretName: {{ $name }}-ca}
 ---
@@ -41,7 +32,7 @@ spec:
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
-  {{- include "plumbline.metadata" . | nindent 2 }}
+  {{- include "plumbline.metadata" (dict "root" $) | nindent 2 }}
 spec:
   secretName: {{ include "plumbline.tlsSecret" . }}
   dnsNames: [{{ include "plumbline.host" . }}]

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "plumbline.metadata" . | nindent 2 }}
+  {{- include "plumbline.metadata" (dict "root" $) | nindent 2 }}
 data:
   {{- $text := regexReplaceAll "\n*$" (include "plumbline.configText" .) "" }}
   {{- dict "config.yaml" (printf "%s\n" $text) | toYaml | nindent 2 }}

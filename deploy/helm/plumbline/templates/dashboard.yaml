@@ -2,14 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ include "plumbline.name" . }}-dashboard
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "plumbline.labelsWith" (list . .Values.dashboard.labels) | nindent 4 }}
-  {{- with .Values.dashboard.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "plumbline.metadata" (dict "root" $ "name" (print (include "plumbline.name" .) "-dashboard") "labels" .Values.dashboard.labels "annotations" .Values.dashboard.annotations) | nindent 2 }}
 data:
   plumbline.json: |
     {{- .Files.Get "monitoring/dashboard.json" | nindent 4 }}

@@ -2,21 +2,30 @@
 {{- if lt (int .Values.terminationGracePeriodSeconds) $leastGrace }}
 {{- fail (printf "terminationGracePeriodSeconds must be at least %d, shutdownDelaySeconds plus 10, or a pod is killed while it still answers" $leastGrace) }}
 {{- end }}
+{{- $strategy := ternary (pick .Values.strategy "type") .Values.strategy (eq .Values.strategy.type "Recreate") }}
+{{- if and .Values.hostNetwork (eq $strategy.type "RollingUpdate") }}
+{{- /* A new pod cannot start on a node whose port an old pod holds, so one old pod must go first. */}}
+{{- $unavailable := dig "rollingUpdate" "maxUnavailable" "25%" $strategy | toString }}
+{{- $pods := ternary (div (mul (trimSuffix "%" $unavailable) .Values.replicas) 100) (int $unavailable) (hasSuffix "%" $unavailable) }}
+{{- if eq (int $pods) 0 }}
+{{- $strategy = dict "type" "RollingUpdate" "rollingUpdate" (dict "maxUnavailable" 1 "maxSurge" 0) }}
+{{- end }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "plumbline.metadata" . | nindent 2 }}
+  {{- include "plumbline.metadata" (dict "root" $) | nindent 2 }}
 spec:
   replicas: {{ int .Values.replicas }}
   strategy:
-    {{- ternary (pick .Values.strategy "type") .Values.strategy (eq .Values.strategy.type "Recreate") | toYaml | nindent 4 }}
+    {{- toYaml $strategy | nindent 4 }}
   selector:
     matchLabels:
       {{- include "plumbline.selector" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "plumbline.labelsWith" (list . .Values.podLabels) | nindent 8 }}
+        {{- include "plumbline.labels" (list . .Values.podLabels) | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -86,10 +95,12 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             {{- toYaml .Values.securityContext | nindent 12 }}
-          # No subPath: the kubelet never updates such a mount, and both of these are reloaded.
+          # No subPath: the kubelet never updates such a mount, and these are reloaded.
           volumeMounts:
             - {name: config, mountPath: /etc/plumbline/config, readOnly: true}
+            {{- if not (include "plumbline.adapterMakesCertificate" .) }}
             - {name: tls, mountPath: /etc/plumbline/tls, readOnly: true}
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -101,9 +112,11 @@ spec:
             items:
               - {key: {{ ternary .key "config.yaml" (ne .name "") | quote }}, path: config.yaml}
             {{- end }}
+        {{- if not (include "plumbline.adapterMakesCertificate" .) }}
         - name: tls
           secret:
             secretName: {{ include "plumbline.tlsSecret" . | quote }}
+        {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

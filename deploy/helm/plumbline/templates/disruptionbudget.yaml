@@ -2,7 +2,7 @@
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  {{- include "plumbline.metadata" . | nindent 2 }}
+  {{- include "plumbline.metadata" (dict "root" $) | nindent 2 }}
 spec:
   maxUnavailable: {{ .Values.podDisruptionBudget.maxUnavailable }}
   # A pod that is not ready serves nobody, and must not hold up a drain.

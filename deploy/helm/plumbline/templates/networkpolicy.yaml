@@ -2,7 +2,7 @@
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  {{- include "plumbline.metadata" . | nindent 2 }}
+  {{- include "plumbline.metadata" (dict "root" $) | nindent 2 }}
 spec:
   podSelector:
     matchLabels:

@@ -17,10 +17,7 @@
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  name: {{ include "plumbline.name" . }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "plumbline.labelsWith" (list . .Values.prometheusRule.labels) | nindent 4 }}
+  {{- include "plumbline.metadata" (dict "root" $ "labels" .Values.prometheusRule.labels) | nindent 2 }}
 spec:
   {{- toYaml $file | nindent 2 }}
 {{- end }}

@@ -3,12 +3,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ .kind }}Binding
 metadata:
-  name: {{ .name }}
-  {{- with .namespace }}
-  namespace: {{ . }}
-  {{- end }}
-  labels:
-    {{- include "plumbline.labels" .root | nindent 4 }}
+  {{- include "plumbline.metadata" (dict "root" .root "name" .name "namespace" (.namespace | default "")) | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: {{ .kind }}
@@ -31,13 +26,15 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "plumbline.labels" . | nindent 4 }}
+  {{- include "plumbline.metadata" (dict "root" $ "namespace" "") | nindent 2 }}
 rules:
   # Which HPAs read a metric.
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
+  # How many of a workload's pods are ready, by which a Value target multiplies.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
     verbs: [list, watch]
   {{- /* The chart cannot see whether another ConfigMap has a fallback. */}}
   {{- if or $needs.fallback .Values.existingConfigMap.name .Values.watchConfigMaps .Values.watchHPAAnnotations }}
@@ -81,9 +78,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}-viewer
-  labels:
-    {{- include "plumbline.labels" . | nindent 4 }}
+  {{- include "plumbline.metadata" (dict "root" $ "name" (print $name "-viewer") "namespace" "") | nindent 2 }}
 rules:
   - nonResourceURLs: [/debug/queries, /metrics]
     verbs: [get]
@@ -93,9 +88,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $scraper }}
-  labels:
-    {{- include "plumbline.labels" . | nindent 4 }}
+  {{- include "plumbline.metadata" (dict "root" $ "name" $scraper "namespace" "") | nindent 2 }}
 rules:
   - nonResourceURLs: [/metrics]
     verbs: [get]

@@ -1,11 +1,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "plumbline.metadata" . | nindent 2 }}
-  {{- with .Values.service.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "plumbline.metadata" (dict "root" $ "annotations" .Values.service.annotations) | nindent 2 }}
 spec:
   selector:
     {{- include "plumbline.selector" . | nindent 4 }}

@@ -2,12 +2,5 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ include "plumbline.serviceAccount" . }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "plumbline.labels" . | nindent 4 }}
-  {{- with .Values.serviceAccount.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "plumbline.metadata" (dict "root" $ "name" (include "plumbline.serviceAccount" .) "annotations" .Values.serviceAccount.annotations) | nindent 2 }}
 {{- end }}

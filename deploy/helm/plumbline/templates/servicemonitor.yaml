@@ -1,34 +1,23 @@
 {{- if .Values.serviceMonitor.enabled }}
-{{- $name := include "plumbline.name" . }}
+{{- $scraper := print (include "plumbline.name" .) "-scraper" }}
 # Prometheus scrapes as an account that can read /metrics and nothing else, and so never sends its
 # own, far stronger token.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ $name }}-scraper
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "plumbline.labels" . | nindent 4 }}
+  {{- include "plumbline.metadata" (dict "root" $ "name" $scraper) | nindent 2 }}
 automountServiceAccountToken: false
 ---
 apiVersion: v1
 kind: Secret
 metadata:
-  name: {{ $name }}-scraper
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "plumbline.labels" . | nindent 4 }}
-  annotations:
-    kubernetes.io/service-account.name: {{ $name }}-scraper
+  {{- include "plumbline.metadata" (dict "root" $ "name" $scraper "annotations" (dict "kubernetes.io/service-account.name" $scraper)) | nindent 2 }}
 type: kubernetes.io/service-account-token
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "plumbline.labelsWith" (list . .Values.serviceMonitor.labels) | nindent 4 }}
+  {{- include "plumbline.metadata" (dict "root" $ "labels" .Values.serviceMonitor.labels) | nindent 2 }}
 spec:
   selector:
     matchLabels:
@@ -39,7 +28,7 @@ spec:
       path: /metrics
       interval: {{ .Values.serviceMonitor.interval }}
       authorization:
-        credentials: {name: {{ $name }}-scraper, key: token}
+        credentials: {name: {{ $scraper }}, key: token}
       tlsConfig:
         serverName: {{ include "plumbline.host" . }}
         ca:
