@@ -138,6 +138,19 @@ func (c *Catalog) ProblemsOf(source, name string) []Problem {
 	return nil
 }
 
+// ProblemsOfNamespace returns the problems of a source's parts that are named "namespace/name".
+func (c *Catalog) ProblemsOfNamespace(source, namespace string) []Problem {
+	parts := maps.Clone(c.parts)
+	maps.DeleteFunc(parts, func(key partKey, _ *part) bool {
+		return key.source != source || !strings.HasPrefix(key.name, namespace+"/")
+	})
+	var problems []Problem
+	for _, p := range sortedParts(parts) {
+		problems = append(problems, c.report(p).problems...)
+	}
+	return problems
+}
+
 func (c *Catalog) report(p *part) partReport {
 	total := partReport{problems: slices.Clone(p.Problems)}
 	for _, b := range c.configured {

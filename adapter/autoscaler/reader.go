@@ -35,6 +35,7 @@ type Reader struct {
 	// HPA is the name of the HPA, and Workload what it scales.
 	HPA         string
 	Workload    Reference
+	MinReplicas int32
 	MaxReplicas int32
 
 	Type       Type
@@ -54,7 +55,7 @@ func NewReader(hpa *HPA, metric Metric, tolerance float64, size Size) Reader {
 		return rules.Tolerance.AsApproximateFloat64()
 	}
 	r := Reader{
-		HPA: hpa.Name, Workload: hpa.Spec.ScaleTargetRef, MaxReplicas: hpa.Spec.MaxReplicas,
+		HPA: hpa.Name, Workload: hpa.Spec.ScaleTargetRef, MinReplicas: MinReplicas(hpa), MaxReplicas: hpa.Spec.MaxReplicas,
 		Type: metric.Type, TargetType: metric.TargetType(), Target: metric.targetValue(),
 		Tolerance: Tolerance{tolerance, tolerance}, Size: size,
 	}

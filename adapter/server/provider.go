@@ -28,7 +28,7 @@ var fallbackLabels = labels.Set{adapter.FallbackLabel: "true"}
 func (p Provider) GetExternalMetric(
 	ctx context.Context, namespace string, selector labels.Selector, info provider.ExternalMetricInfo,
 ) (*external.ExternalMetricValueList, error) {
-	answer := p.Engine.Answer(ctx, adapter.Request{Namespace: namespace, Metric: info.Metric, Selector: selector})
+	answer := p.answer(ctx, adapter.Request{Namespace: namespace, Metric: info.Metric, Selector: selector})
 	if len(answer.Values) == 0 {
 		return nil, status(answer.Err)
 	}
@@ -82,7 +82,7 @@ func (p Provider) GetMetricBySelector(
 }
 
 func (p Provider) custom(ctx context.Context, request adapter.Request) (*custom.MetricValueList, error) {
-	answer := p.Engine.Answer(ctx, request)
+	answer := p.answer(ctx, request)
 	if len(answer.Values) == 0 {
 		return nil, status(answer.Err)
 	}

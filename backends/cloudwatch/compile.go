@@ -166,6 +166,7 @@ func inherit(m, parent Metric) Metric {
 }
 
 func (c *compiler) adviseOn(s source) {
+	c.adviseOnStatistic(s.metric)
 	if s.unit == "" {
 		c.warn("%s has no unit; state the one it is published in, so that a change of unit is an error and not a wrong number", s.name)
 	}

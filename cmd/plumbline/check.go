@@ -28,7 +28,8 @@ func newCheckCommand() *cobra.Command {
 		Long: `Check reports every mistake in a configuration, and warns of likely ones. It needs no
 cluster. With --live it also asks the backends, and prints what each metric would answer.
 
-It exits with 1 if there is a mistake, or a metric fails.`,
+It exits with 1 if there is a mistake, or a metric fails. With --strict, a warning or a skipped
+metric does the same.`,
 		Example: `  plumbline check --config config.yaml
   plumbline check --config config.yaml --live
   plumbline check --config config.yaml --live --metric queue-depth -n shop --selector queue=orders`,
@@ -38,6 +39,7 @@ It exits with 1 if there is a mistake, or a metric fails.`,
 	flags := command.Flags()
 	o.sources.addFlags(flags)
 	flags.BoolVar(&o.Live, "live", false, "Evaluate each metric against its backend.")
+	flags.BoolVar(&o.Strict, "strict", false, "Also fail on a warning, and on a metric that --live has to skip. For CI.")
 	flags.StringVar(&o.Metric, "metric", "", "Check only this metric.")
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "Ask as an HPA in this namespace.")
 	flags.StringVarP(&o.selector, "selector", "l", "", "The HPA's metric selector, such as queue=orders. Needs --live and --metric.")

@@ -27,7 +27,7 @@ func newDoctorCommand() *cobra.Command {
 		Long: `Doctor reads each HPA's target, pods and metrics as the HPA controller does, and says what is
 wrong and how to fix it. It changes nothing, and works with any metrics adapter.
 
-It exits with 1 if any HPA has a problem. Warnings alone leave the status at 0.`,
+It exits with 1 if it finds a problem. Warnings alone leave the status at 0.`,
 		Example: `  plumbline doctor -n shop checkout
   plumbline doctor -A -o json`,
 		Args: cobra.MaximumNArgs(1),
@@ -72,7 +72,7 @@ func (o *doctorOptions) run(command *cobra.Command, args []string) error {
 	if err := o.format.Write(command.OutOrStdout(), result); err != nil {
 		return err
 	}
-	if result.Problems() > 0 {
+	if result.HasProblem() {
 		return errReported
 	}
 	return nil

@@ -46,6 +46,11 @@ func (t *team) Report(logger klog.Logger, catalog *config.Catalog) {
 	}
 }
 
+// Problems returns the mistakes in the ConfigMaps of a namespace.
+func Problems(catalog *config.Catalog, namespace string) []config.Problem {
+	return catalog.ProblemsOfNamespace(sourceName, namespace)
+}
+
 // summarize lists as many problems as an Event holds.
 func summarize(problems []config.Problem) string {
 	const room = maxEventBytes - len(" | and 1000000 more")

@@ -25,6 +25,8 @@ const concurrency = 8
 type Options struct {
 	// Live asks the backends.
 	Live bool
+	// Strict fails the check on a warning, and on a metric that is skipped.
+	Strict bool
 	// Metric is the one name to check, in any letter case.
 	Metric    string
 	Namespace string
@@ -37,7 +39,7 @@ type Options struct {
 
 // Report is the outcome. Its JSON names are public.
 type Report struct {
-	// OK is false if there is a problem, or a metric fails.
+	// OK is false if there is a problem, or a metric fails. A strict check has more reasons.
 	OK       bool             `json:"ok"`
 	Live     bool             `json:"live"`
 	Problems []config.Problem `json:"problems"`
@@ -92,7 +94,9 @@ func Run(ctx context.Context, engine *adapter.Engine, options Options) Report {
 		unknown := engine.Answer(ctx, adapter.Request{Namespace: options.Namespace, Metric: options.Metric})
 		report.Metrics = append(report.Metrics, Metric{Item: debug.ItemOf(unknown)})
 	}
-	report.OK = len(report.Problems) == 0 && !slices.ContainsFunc(report.Metrics, func(m Metric) bool { return m.Reason != "" })
+	report.OK = len(report.Problems) == 0 && !slices.ContainsFunc(report.Metrics, func(m Metric) bool {
+		return m.Reason != "" || (options.Strict && (m.Skipped != "" || len(m.Warnings) > 0))
+	})
 	return report
 }
 

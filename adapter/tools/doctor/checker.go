@@ -23,7 +23,12 @@ func diagnose(f facts) diagnosis {
 		c.readings = append(c.readings, c.checkMetric(m))
 	}
 	c.checkScaling()
+	c.checkWaking()
 	c.checkStatus()
+	if !hasProblem(c.findings) {
+		c.checkRecentFailures()
+	}
+	c.checkConfigMaps()
 
 	d := diagnosis{
 		Namespace: f.hpa.Namespace, Name: f.hpa.Name, Target: f.targetName(),
@@ -43,8 +48,10 @@ func (c *checker) problem(code code, fix, format string, args ...any) *finding {
 	return &c.findings[len(c.findings)-1]
 }
 
-func (c *checker) warning(code code, fix, format string, args ...any) {
-	c.problem(code, fix, format, args...).Severity = warning
+func (c *checker) warning(code code, fix, format string, args ...any) *finding {
+	f := c.problem(code, fix, format, args...)
+	f.Severity = warning
+	return f
 }
 
 // some lists the first few names, and counts the others.

@@ -42,6 +42,11 @@ func Run(ctx context.Context, client *hpaclient.Client, options Options) (*Repor
 	if err := client.APIServicesErr; err != nil {
 		r.Findings = append(r.Findings, couldNotCheck("who serves the metrics APIs, or why one is unavailable", err))
 	}
+	for _, api := range client.APIs {
+		if f, found := checkCA(api); found {
+			r.Findings = append(r.Findings, f)
+		}
+	}
 	all, err := client.HPAs(ctx, options.Namespace)
 	chosen := all
 	if options.Name != "" {
@@ -74,6 +79,7 @@ func Run(ctx context.Context, client *hpaclient.Client, options Options) (*Repor
 		}
 		return examine(hpa), nil
 	})
+	r.Causes = sharedCauses(r.HPAs)
 	return r, ctx.Err()
 }
 

@@ -128,10 +128,6 @@ func TestDiagnose(t *testing.T) {
 		{"equal bounds are a choice, not a pin", []metric{total(5000, "")},
 			func(f *facts) { f.hpa.Spec.MinReplicas, f.hpa.Spec.MaxReplicas = new(int32(4)), 4 }, []code{heldBySpec}},
 
-		{"zero replicas are healthy if minReplicas is 0", []metric{total(0, "0")},
-			func(f *facts) {
-				f.hpa.Spec.MinReplicas, f.target.Replicas, f.target.Existing, f.pods = new(int32(0)), 0, 0, nil
-			}, nil},
 		{"a custom resource without a selector cannot be scaled", []metric{total(40, "")}, func(f *facts) { f.target.Selector = "" }, []code{targetNotScalable}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

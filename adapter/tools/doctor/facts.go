@@ -26,6 +26,9 @@ type facts struct {
 	podsErr   error
 
 	metrics []metric
+	// events are the HPA's warnings. They are listed only while no metric fails.
+	events    []corev1.Event
+	eventsErr error
 }
 
 // metric is one of the HPA's metrics with its live answer.
@@ -50,6 +53,9 @@ func gather(ctx context.Context, client *hpaclient.Client, hpa *autoscaler.HPA) 
 	if f.target.Selector != "" && slices.ContainsFunc(f.metrics, metric.dependsOnPods) {
 		f.pods, f.podsErr = client.Pods(ctx, hpa.Namespace, f.target)
 		f.podsKnown = f.podsErr == nil
+	}
+	if !slices.ContainsFunc(f.metrics, func(m metric) bool { return m.err != nil && !hpaclient.Denied(m.err) }) {
+		f.events, f.eventsErr = client.Warnings(ctx, hpa)
 	}
 	return f
 }

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,6 +17,7 @@ type code string
 const (
 	apiMissing     code = "APIMissing"
 	apiUnavailable code = "APIUnavailable"
+	caOverwritten  code = "CAOverwritten"
 
 	targetNotFound    code = "TargetNotFound"
 	targetNotScalable code = "TargetNotScalable"
@@ -32,15 +34,22 @@ const (
 	negativeValue      code = "NegativeValue"
 	podsWithoutValue   code = "PodsWithoutValue"
 	fallbackInForce    code = "FallbackInForce"
+	incompleteValue    code = "IncompleteValue"
+	likelyMistake      code = "LikelyMistake"
+	dividedTwice       code = "DividedTwice"
+	configMapFaulty    code = "ConfigMapFaulty"
 
 	scaleDownBlocked code = "ScaleDownBlocked"
 	pinnedAtMaximum  code = "PinnedAtMaximum"
 	valueTarget      code = "ValueTarget"
 	heldBySpec       code = "HeldBySpec"
+	cannotWake       code = "CannotWake"
+	failingAtZero    code = "FailingAtZero"
 
 	displayedValueStale code = "DisplayedValueStale"
 	controllerFailing   code = "ControllerFailing"
 	notReconciled       code = "NotReconciled"
+	recentlyFailed      code = "RecentlyFailed"
 
 	notChecked code = "NotChecked"
 )
@@ -62,7 +71,11 @@ type finding struct {
 	Metric  string `json:"metric,omitempty"`
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
+	// LastSeen is set if the finding is about the past.
+	LastSeen time.Time `json:"lastSeen,omitzero"`
 
+	// shared is set if the cause lies outside the HPA, so that others with the same message share it.
+	shared bool
 	// evidence makes a finding provisional, since the controller's next sync may clear it. The
 	// finding stands only if its evidence stays the same while doctor watches.
 	evidence string
@@ -72,8 +85,10 @@ type finding struct {
 type Report struct {
 	APIs []hpaclient.API `json:"apis"`
 	// Findings are about the run, not about any one HPA.
-	Findings []finding   `json:"findings"`
-	HPAs     []diagnosis `json:"hpas"`
+	Findings []finding `json:"findings"`
+	// Causes sum up the findings that several of the HPAs have.
+	Causes []cause     `json:"causes,omitempty"`
+	HPAs   []diagnosis `json:"hpas"`
 
 	namespace string
 }
@@ -111,15 +126,11 @@ type reading struct {
 	resource corev1.ResourceName
 }
 
-// Problems is the number of HPAs that have one.
-func (r *Report) Problems() int {
-	n := 0
-	for _, d := range r.HPAs {
-		if hasProblem(d.Findings) {
-			n++
-		}
-	}
-	return n
+func (d diagnosis) id() string { return d.Namespace + "/" + d.Name }
+
+// HasProblem reports whether any finding is a problem.
+func (r *Report) HasProblem() bool {
+	return hasProblem(r.Findings) || slices.ContainsFunc(r.HPAs, func(d diagnosis) bool { return hasProblem(d.Findings) })
 }
 
 func hasProblem(findings []finding) bool {
@@ -137,5 +148,5 @@ func couldNotCheck(what string, err error) finding {
 	if hpaclient.Denied(err) {
 		fix = "ask for that permission, or use --as or --context to run as someone who has it"
 	}
-	return finding{Code: notChecked, Severity: warning, Message: "could not check " + what + ": " + err.Error(), Fix: fix}
+	return finding{Code: notChecked, Severity: warning, Message: "could not check " + what + ": " + err.Error(), Fix: fix, shared: true}
 }

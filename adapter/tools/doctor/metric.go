@@ -3,10 +3,12 @@ package doctor
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
+	"github.com/plumbline/plumbline/adapter/caution"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
@@ -39,6 +41,7 @@ func (c *checker) checkMetric(m metric) reading {
 		row.Replicas = nil
 	}
 	c.checkValueTarget(m, row)
+	c.checkCautions(m)
 	for i := first; i < len(c.findings); i++ {
 		c.findings[i].Metric = m.String()
 	}
@@ -59,18 +62,18 @@ func (c *checker) checkError(m metric) bool {
 	case isUnknown:
 		c.problem(unknownObjectKind, "correct describedObject, or install the CRD of that kind", "%v", unknown)
 	case m.api.State == hpaclient.Missing:
-		c.problem(apiMissing, installFix(m.api.Group), "%v", &hpaclient.APIError{API: m.api})
+		c.problem(apiMissing, installFix(m.api.Group), "%v", &hpaclient.APIError{API: m.api}).shared = true
 	case m.api.State == hpaclient.Unavailable:
-		c.problem(apiUnavailable, repairFix(m.api), "%v", &hpaclient.APIError{API: m.api})
+		c.problem(apiUnavailable, repairFix(m.api), "%v", &hpaclient.APIError{API: m.api}).shared = true
 	case errors.Is(m.err, hpaclient.ErrNoPodSelector), m.PerPod() && (c.atZero() || c.podsKnown && c.readyPods() == 0):
 		return false // without pods there is no answer, and the target's finding says why
 	case hpaclient.Denied(m.err), errors.Is(m.err, hpaclient.ErrNotAsked):
 		c.findings = append(c.findings, couldNotCheck("the live answer", m.err))
 		return false
 	case strings.HasSuffix(m.err.Error(), fallbackSuffix):
-		c.problem(fallbackInForce, failureFix(m), "%s answers: %v", m.api.Owner(), m.err)
+		c.problem(fallbackInForce, failureFix(m), "%s answers: %v", m.api.Owner(), m.err).shared = true
 	default:
-		c.problem(metricFailing, failureFix(m), "asking %s fails: %v", m.api.Owner(), m.err)
+		c.problem(metricFailing, failureFix(m), "asking %s fails: %v", m.api.Owner(), m.err).shared = true
 	}
 	return true
 }
@@ -85,6 +88,11 @@ func installFix(group string) string {
 func repairFix(api hpaclient.API) string {
 	const otherwise = ". If the adapter is gone, delete the APIService: until then no namespace finishes deleting"
 	switch api.Reason {
+	case hpaclient.UntrustedCertificate:
+		if overwritten, found := checkCA(api); found {
+			return overwritten.Fix
+		}
+		return "put the CA of the adapter's certificate into the APIService's caBundle, as installing or syncing the adapter again does"
 	case "ServiceNotFound", "ServicePortError":
 		return "make the APIService name a Service and a port that exist" + otherwise
 	case "EndpointsNotFound", "MissingEndpoints":
@@ -127,7 +135,13 @@ func (c *checker) checkAnswer(m metric) {
 		}
 	}
 	if len(silent) > 0 {
-		c.warning(podsWithoutValue, "check that these pods are scraped and report the metric",
+		f := c.warning(podsWithoutValue, "check that these pods are scraped and report the metric",
 			"there is no value for %d of %d ready pods (%s), which damps scaling in both directions", len(silent), c.readyPods(), some(silent))
+		for _, why := range c.cautions(m, caution.LeftOut) {
+			if pod, _, _ := strings.Cut(why.Seen, ": "); slices.Contains(silent, pod) {
+				f.Message, f.Fix = f.Message+". "+why.Seen, why.Fix
+				break
+			}
+		}
 	}
 }

@@ -2,7 +2,9 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -26,9 +28,17 @@ func (r *Report) Print(p *report.Printer) {
 		p.Blank()
 		f.print(p, 0)
 	}
-	for _, d := range r.HPAs {
+	for i, c := range r.Causes {
 		p.Blank()
-		d.print(p)
+		p.Line(0, report.Bold(fmt.Sprintf("Cause %d,", i+1)), report.Plain("of "+report.Count(len(c.HPAs), "HPA")+": "+strings.Join(c.HPAs, ", ")))
+		c.print(p, 2)
+	}
+	for _, d := range r.HPAs {
+		// An HPA is left out if the causes above say all that there is about it.
+		if len(d.Findings) == 0 || slices.ContainsFunc(d.Findings, func(f finding) bool { return !slices.ContainsFunc(r.Causes, f.hasCause) }) {
+			p.Blank()
+			d.print(p, r.Causes)
+		}
 	}
 	p.Blank()
 	p.Line(0, r.summary()...)
@@ -63,10 +73,12 @@ func (r *Report) summary() []report.Span {
 		return []report.Span{report.Plain(fmt.Sprintf("Namespace %s has no HPAs. Name another with -n, or all with -A.", r.namespace))}
 	}
 	var unhealthy []string
-	partial := len(r.Findings) > 0
+	warned, partial := 0, hasUnchecked(r.Findings)
 	for _, d := range r.HPAs {
 		if hasProblem(d.Findings) {
-			unhealthy = append(unhealthy, d.Namespace+"/"+d.Name)
+			unhealthy = append(unhealthy, d.id())
+		} else if slices.ContainsFunc(d.Findings, func(f finding) bool { return f.Code != notChecked }) {
+			warned++
 		}
 		partial = partial || hasUnchecked(d.Findings)
 	}
@@ -75,13 +87,19 @@ func (r *Report) summary() []report.Span {
 	if len(unhealthy) > 0 {
 		spans[0] = report.Bad(fmt.Sprintf("Problems in %d of %s: %s.", len(unhealthy), all, some(unhealthy)))
 	}
+	if warned > 0 {
+		spans = append(spans, report.Warn("Warnings in "+report.Count(warned, "HPA")+"."))
+	}
+	if hasProblem(r.Findings) {
+		spans = append(spans, report.Bad("A metrics API has a problem."))
+	}
 	if partial {
 		spans = append(spans, report.Warn("Some checks could not be made."))
 	}
 	return spans
 }
 
-func (d diagnosis) print(p *report.Printer) {
+func (d diagnosis) print(p *report.Printer, causes []cause) {
 	verdict := report.Good("healthy")
 	switch {
 	case hasProblem(d.Findings):
@@ -91,7 +109,7 @@ func (d diagnosis) print(p *report.Printer) {
 	case len(d.Findings) > 0:
 		verdict = report.Warn("working, with warnings")
 	}
-	p.Line(0, report.Bold(d.Namespace+"/"+d.Name+":"), verdict)
+	p.Line(0, report.Bold(d.id()+":"), verdict)
 	size := ""
 	if d.Replicas != nil {
 		size = " at " + report.Count(int(*d.Replicas), "replica")
@@ -104,7 +122,11 @@ func (d diagnosis) print(p *report.Printer) {
 	}
 	p.Table(2, []string{"METRIC", "TYPE", "LIVE", "HPA SHOWS", "TARGET", "ASKS FOR"}, rows)
 	for _, f := range d.Findings {
-		f.print(p, 2)
+		if i := slices.IndexFunc(causes, f.hasCause); i >= 0 {
+			p.Line(2, append(f.heading(), report.Faint(fmt.Sprintf("(cause %d)", i+1)))...)
+		} else {
+			f.print(p, 2)
+		}
 	}
 }
 
@@ -149,7 +171,7 @@ func (r reading) amount(value float64) string {
 	return report.Number(value)
 }
 
-func (f finding) print(p *report.Printer, indent int) {
+func (f finding) heading() []report.Span {
 	head := []report.Span{report.Bad(string(f.Severity)), report.Bold(string(f.Code))}
 	if f.Severity == warning {
 		head[0] = report.Warn(string(f.Severity))
@@ -157,7 +179,14 @@ func (f finding) print(p *report.Printer, indent int) {
 	if f.Metric != "" {
 		head = append(head, report.Plain("in "+f.Metric))
 	}
-	p.Line(indent, head...)
+	if !f.LastSeen.IsZero() {
+		head = append(head, report.Plain("at "+message.Stamp(f.LastSeen)))
+	}
+	return head
+}
+
+func (f finding) print(p *report.Printer, indent int) {
+	p.Line(indent, f.heading()...)
 	p.Line(indent+2, report.Plain(message.Clip(f.Message, maxMessage)))
 	p.Item(indent+2, report.Faint("fix:"), report.Plain(f.Fix))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/autoscaler"
+	"github.com/plumbline/plumbline/adapter/caution"
 	"github.com/plumbline/plumbline/backends"
 )
 
@@ -33,6 +34,8 @@ type Answer struct {
 	Negative bool
 	// Fallback is true if Plumbline served its fallback and not a measurement.
 	Fallback bool
+	// Cautions are those that Plumbline sent with its answer, or with its error.
+	Cautions []caution.Caution
 }
 
 // Read adds up items as the controller does, in thousandths, and refuses what it refuses.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,6 +33,10 @@ const (
 	Missing     State = "Missing"
 )
 
+// UntrustedCertificate is the Reason of an API whose adapter kube-apiserver does not trust. The
+// aggregator calls such an API available, because its own probe skips the check of the certificate.
+const UntrustedCertificate = "UntrustedCertificate"
+
 // API is one version of a metrics group, or a group without any.
 type API struct {
 	Group   string `json:"group"`
@@ -44,6 +49,10 @@ type API struct {
 	// Reason and Message are the aggregator's, for an API that is unavailable.
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
+	// CAWriter is the field manager that last wrote the APIService's caBundle. CAInjection is an
+	// annotation that has a controller write it, as "key=value".
+	CAWriter    string `json:"-"`
+	CAInjection string `json:"-"`
 
 	priority int
 }
@@ -125,7 +134,22 @@ func (c *Client) apiServices(ctx context.Context) ([]API, error) {
 			apis = append(apis, service.api())
 		}
 	}
+	Each(len(apis), func(i int) { c.checkTrust(ctx, &apis[i]) })
 	return apis, nil
+}
+
+// checkTrust sends one request through the aggregator, and looks only for a failure of TLS.
+func (c *Client) checkTrust(ctx context.Context, api *API) {
+	if api.State != Available {
+		return
+	}
+	const handshakeTime = 3 * time.Second
+	body, err := c.metrics.Get().AbsPath("/apis", api.Group, api.Version).SetHeader("Accept", runtime.ContentTypeJSON).
+		Timeout(handshakeTime).MaxRetries(0).DoRaw(ctx)
+	// The cause is in the plain text of a 503, which client-go leaves out of its error.
+	if err != nil && strings.Contains(string(body), "x509: ") {
+		api.State, api.Reason, api.Message = Unavailable, UntrustedCertificate, strings.TrimSpace(string(body))
+	}
 }
 
 func (s apiService) api() API {
@@ -137,6 +161,7 @@ func (s apiService) api() API {
 	if service := s.Spec.Service; service != nil {
 		api.Service = service.Namespace + "/" + service.Name
 	}
+	api.CAWriter, api.CAInjection = s.caWriter(), s.caInjection()
 	switch condition := meta.FindStatusCondition(s.Status.Conditions, "Available"); {
 	case condition == nil:
 	case condition.Status == metav1.ConditionTrue:
@@ -145,6 +170,24 @@ func (s apiService) api() API {
 		api.Reason, api.Message = condition.Reason, condition.Message
 	}
 	return api
+}
+
+func (s apiService) caWriter() string {
+	for _, entry := range s.Metadata.ManagedFields {
+		if entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:caBundle"`) {
+			return entry.Manager
+		}
+	}
+	return ""
+}
+
+func (s apiService) caInjection() string {
+	for _, key := range []string{"cert-manager.io/inject-ca-from", "cert-manager.io/inject-ca-from-secret", "service.beta.openshift.io/inject-cabundle"} {
+		if value := s.Metadata.Annotations[key]; value != "" && value != "false" {
+			return key + "=" + value
+		}
+	}
+	return ""
 }
 
 // withMissing adds the groups that have no API, and puts each group's preferred version first.

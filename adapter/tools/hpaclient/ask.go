@@ -18,6 +18,7 @@ import (
 	resourcev1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
+	"github.com/plumbline/plumbline/adapter/caution"
 )
 
 // maxTimeouts is how many requests in a row an API may leave unanswered. Without a limit, a hanging
@@ -53,21 +54,33 @@ func (c *Client) Ask(ctx context.Context, q autoscaler.Question) (Answer, error)
 		return Answer{}, ErrNotAsked
 	}
 	began := time.Now()
-	items, err := c.items(ctx, api, q)
+	var cautions cautionList
+	items, err := c.items(ctx, api, q, &cautions)
 	// The client, kube-apiserver and the adapter share the deadline, and any may be first to say so.
 	if err != nil && time.Since(began) >= c.timeout {
 		timeouts.Add(1)
 		return Answer{}, fmt.Errorf("no answer within %s", c.timeout)
 	}
 	timeouts.Store(0)
-	if err != nil {
-		return Answer{}, err
+	var answer Answer
+	if err == nil {
+		answer, err = Read(q, items)
 	}
-	return Read(q, items)
+	answer.Cautions = cautions
+	return answer, err
 }
 
-func (c *Client) items(ctx context.Context, api API, q autoscaler.Question) ([]Item, error) {
-	request := c.metrics.Get().AbsPath("/apis", api.Group, api.Version).Namespace(q.Namespace).MaxRetries(0)
+// cautionList keeps the cautions among the warnings of one response.
+type cautionList []caution.Caution
+
+func (l *cautionList) HandleWarningHeader(_ int, _, text string) {
+	if parsed, ok := caution.Parse(text); ok {
+		*l = append(*l, parsed)
+	}
+}
+
+func (c *Client) items(ctx context.Context, api API, q autoscaler.Question, cautions *cautionList) ([]Item, error) {
+	request := c.metrics.Get().AbsPath("/apis", api.Group, api.Version).Namespace(q.Namespace).MaxRetries(0).WarningHandler(cautions)
 	param := func(name, value string) {
 		if value != "" {
 			request.Param(name, value)

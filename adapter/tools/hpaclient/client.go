@@ -111,6 +111,17 @@ func (c *Client) Pods(ctx context.Context, namespace string, target Target) ([]c
 	return list.Items, nil
 }
 
+// Warnings lists the warning events of an HPA.
+func (c *Client) Warnings(ctx context.Context, hpa *autoscaler.HPA) ([]corev1.Event, error) {
+	list, err := c.kube.CoreV1().Events(hpa.Namespace).List(ctx, metav1.ListOptions{
+		FieldSelector: "type=Warning,involvedObject.uid=" + string(hpa.UID),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
 // Each calls do for 0 to n-1, as many at a time as a cluster can take without noticing.
 func Each(n int, do func(i int)) {
 	var group errgroup.Group

@@ -82,7 +82,7 @@ func TestFindings(t *testing.T) {
 			controller: "NotConfigured: ", findings: list("problem MetricFailing"), says: list(`did you mean "busy"`)},
 		{name: "a pod without a value", metrics: list(busy),
 			after:    func(s *scene) { feeder.End(fmt.Sprintf("busy{namespace=%q, pod=%q}", s.namespace, s.pods()[0])) },
-			findings: list("warning PodsWithoutValue"), says: list("1 of 2 ready pods")},
+			findings: list("warning PodsWithoutValue"), says: list("1 of 2 ready pods", "busy{")},
 
 		{name: "a failing metric that blocks scale-down", metrics: list(testbed.ExternalMetric("queue-depth", "", testbed.AverageValue("100")), silent),
 			controller: "NoData: ", findings: list("problem MetricFailing", "problem ScaleDownBlocked"), says: list("ask for 1 replica of the present 2", "fails: silent")},
@@ -108,6 +108,12 @@ func TestFindings(t *testing.T) {
 			controller: "successfully calculate", findings: list("problem FallbackInForce", "warning HeldBySpec"), says: list("not a measurement")},
 		{name: "a fallback served for an Object metric", metrics: list(testbed.ObjectMetric(service, "guarded-hits", "", testbed.AverageValue("10"))), before: neverScaleUp,
 			controller: "successfully calculate", findings: list("problem FallbackInForce", "warning HeldBySpec"), says: list("not a measurement")},
+
+		{name: "a value for each pod under an AverageValue target", metrics: list(testbed.ExternalMetric("per-pod", "", testbed.AverageValue("10"))),
+			before:   func(s *scene) { feeder.Set(fmt.Sprintf("kube_pod_info{namespace=%q}", s.namespace), 1) },
+			findings: list("warning DividedTwice"), says: list("by its query", "use a Value target")},
+		{name: "a definition that check warns of", metrics: list(testbed.ExternalMetric("masked", "", testbed.AverageValue("10"))),
+			findings: list("warning LikelyMistake"), says: list("vector(0)")},
 
 		{name: "an API that refuses the controller alone", metrics: list(cpu), before: func(s *scene) { other.closed.Store(s.namespace, true) },
 			controller: "is not welcome", findings: list("problem ControllerFailing"), says: list("is not welcome")},

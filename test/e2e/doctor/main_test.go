@@ -50,6 +50,8 @@ metrics:
   - {name: silent, prometheus: {query: never_scraped}}
   - {name: guarded, prometheus: {query: never_scraped}, fallback: {after: 0s, replicas: 4}}
   - {name: level, prometheus: {query: 'level{namespace="<<namespace>>", queue="<<queue>>"}'}}
+  - {name: per-pod, prometheus: {query: 'sum(level{namespace="<<namespace>>"}) / count(kube_pod_info{namespace="<<namespace>>"})'}}
+  - {name: masked, prometheus: {query: 'sum(level{namespace="<<namespace>>"}) or vector(0)'}}
   - {name: hits, object: {resource: services}, prometheus: {query: vector(20)}}
   - {name: guarded-hits, object: {resource: services}, prometheus: {query: never_scraped}, fallback: {after: 0s, replicas: 4}}
   - {name: busy, object: {resource: pods, label: pod}, prometheus: {query: 'busy{namespace="<<namespace>>"}'}}

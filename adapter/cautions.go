@@ -1,0 +1,58 @@
+package adapter
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/plumbline/plumbline/adapter/autoscaler"
+	"github.com/plumbline/plumbline/adapter/caution"
+	"github.com/plumbline/plumbline/config/teams"
+)
+
+// Cautions lists what the caller of a request should know beside its answer, the gravest first.
+func (e *Engine) Cautions(ctx context.Context, v Evaluation) []caution.Caution {
+	var cautions []caution.Caution
+	readers, _ := e.Readers(ctx, v) // Without them, the other cautions still hold.
+	for _, reader := range readers {
+		cautions = append(cautions, caution.Misuses(v.Request.Metric, v.Query, reader)...)
+	}
+	if problems := teams.Problems(e.store.Catalog(), v.Request.Namespace); len(problems) > 0 {
+		seen := problems[0].String()
+		if len(problems) > 1 {
+			seen += fmt.Sprintf(" (and %d more)", len(problems)-1)
+		}
+		cautions = append(cautions, caution.Caution{Kind: caution.ConfigMapFaulty, Seen: seen,
+			Fix: "correct the ConfigMap before an adapter restarts; plumbline check lists all its mistakes"})
+	}
+	for _, warning := range v.likelyMistakes() {
+		cautions = append(cautions, caution.Caution{Kind: caution.LikelyMistake, Seen: warning})
+	}
+	if v.Err == nil {
+		for _, omission := range v.Omitted {
+			cautions = append(cautions, caution.Caution{Kind: caution.LeftOut, Seen: omission.Object + ": " + omission.Err.Seen, Fix: omission.Err.Fix})
+		}
+	}
+	return cautions
+}
+
+// likelyMistakes are the warnings about the definition and its data.
+func (v Evaluation) likelyMistakes() (warnings []string) {
+	if v.Definition != nil {
+		warnings = slices.Clone(v.Definition.Warnings)
+	}
+	if v.Result != nil {
+		warnings = append(warnings, v.Result.Reading.Warnings...)
+	}
+	return warnings
+}
+
+// Misuses lists what cannot be meant in the way that an HPA makes a request. It asks no backend.
+func (e *Engine) Misuses(ctx context.Context, request Request, reader autoscaler.Reader) []caution.Caution {
+	v := e.find(ctx, request)
+	if v.Definition == nil {
+		return nil
+	}
+	query, _ := e.resolve(ctx, v.Definition, request) // Without one, the metric's name is judged.
+	return caution.Misuses(request.Metric, query, reader)
+}
