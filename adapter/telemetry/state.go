@@ -3,12 +3,10 @@ package telemetry
 import (
 	"maps"
 	"strings"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/plumbline/plumbline/adapter"
-	"github.com/plumbline/plumbline/config"
 )
 
 var (
@@ -16,8 +14,8 @@ var (
 		"Answers by reason, which is OK for a real value and Fallback for the synthetic one.", "reason")
 	valueDesc    = perMetric("plumbline_metric_value", "The real value that was last served. Absent while every request fails.")
 	ageDesc      = perMetric("plumbline_metric_sample_age_seconds", "The age of the oldest sample behind the last answers, when they were served.")
-	failingDesc  = perMetric("plumbline_metric_failing", "Distinct requests whose last answer was this failure.", "reason")
-	fallbackDesc = perMetric("plumbline_metric_fallback", "Distinct requests whose fallback is lifting or holding a workload.", "state")
+	failingDesc  = perMetric("plumbline_metric_failing", "Distinct requests whose last answer was this failure.", "reason", "hpa_namespace")
+	fallbackDesc = perMetric("plumbline_metric_fallback", "Distinct requests whose fallback is lifting or holding a workload.", "state", "hpa_namespace")
 
 	loadedDesc   = perSource("plumbline_config_last_reload_successful", "1 if the source's last load succeeded. At 0, older content is in force.")
 	loadedAtDesc = perSource("plumbline_config_last_reload_success_timestamp_seconds", "When the source last loaded.")
@@ -75,50 +73,7 @@ func (s *state) Collect(out chan<- prometheus.Metric) {
 	for key, count := range answers {
 		to.send(answersDesc, prometheus.CounterValue, float64(count), key.Name, key.Scope, key.Resource, key.reason)
 	}
-	collectRecords(to, s.engine.Records())
-}
-
-// served sums up the requests for one metric that have a real value.
-type served struct {
-	at    time.Time
-	value float64
-	age   time.Duration
-}
-
-func collectRecords(to sink, records []*adapter.Record) {
-	values := map[config.Identity]served{}
-	failing, fallbacks := map[answer]float64{}, map[answer]float64{}
-	for _, polled := range records {
-		record := &polled.Latest
-		var id config.Identity
-		if record.Definition != nil {
-			id = record.Definition.Identity
-		}
-		if record.Fallback != "" {
-			fallbacks[answer{id, string(record.Fallback)}]++
-		}
-		if record.Err != nil {
-			failing[answer{id, string(record.Reason())}]++
-			continue
-		}
-		value, _ := record.Value()
-		latest := values[id]
-		latest.age = max(latest.age, record.Age(value)-time.Since(record.AskedAt))
-		if record.AskedAt.After(latest.at) {
-			latest.at, latest.value = record.AskedAt, value.Number
-		}
-		values[id] = latest
-	}
-	for id, latest := range values {
-		to.gauge(valueDesc, latest.value, id.Name, id.Scope, id.Resource)
-		to.gauge(ageDesc, latest.age.Seconds(), id.Name, id.Scope, id.Resource)
-	}
-	for key, count := range failing {
-		to.gauge(failingDesc, count, key.Name, key.Scope, key.Resource, key.reason)
-	}
-	for key, count := range fallbacks {
-		to.gauge(fallbackDesc, count, key.Name, key.Scope, key.Resource, key.reason)
-	}
+	collectRequests(to, s.engine)
 }
 
 type sink chan<- prometheus.Metric

@@ -1,7 +1,8 @@
 // Package telemetry is the adapter's own metrics.
 //
-// Every label value comes from the configuration or from a fixed list, never from a request, so
-// callers cannot make the series multiply.
+// Callers cannot make the series multiply: each label value comes from the configuration or from a
+// fixed list, but for a bounded number of HPAs' namespaces. Counters start at 0, since PromQL sees no
+// increase in a series that is born at 1.
 package telemetry
 
 import (
@@ -11,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/internal/cache"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 )
@@ -19,6 +21,16 @@ import (
 const (
 	ok       = "OK"
 	fallback = "Fallback"
+)
+
+// maxIdleMetrics is the largest catalog whose counters start before their metric is first asked for.
+// Discovery rules can define thousands of metrics that nobody reads.
+const maxIdleMetrics = 200
+
+var (
+	// readOperations are the calls that fetch a value, by the kind of backend.
+	readOperations = map[string]string{"prometheus": "query", "cloudwatch": "GetMetricData"}
+	callReasons    = []backends.Reason{"", backends.BadQuery, backends.BackendDenied, backends.BackendThrottled, backends.BackendUnavailable}
 )
 
 // Telemetry observes an engine. It is safe for concurrent use.
@@ -44,7 +56,7 @@ func New() *Telemetry {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	return &Telemetry{
+	t := &Telemetry{
 		answers: map[answer]uint64{},
 		cache:   counter("plumbline_cache_lookups_total", "Polls by how the cache served them.", "result"),
 		calls:   counter("plumbline_backend_calls_total", "Calls to a backend, by outcome.", "backend", "operation", "reason"),
@@ -54,6 +66,11 @@ func New() *Telemetry {
 			Name: "plumbline_backend_call_duration_seconds", Help: "How long calls to a backend take.", Buckets: prometheus.DefBuckets,
 		}, []string{"backend", "operation"}),
 	}
+	for _, outcome := range []cache.Outcome{cache.Hit, cache.Miss, cache.FailedFast, cache.Full} {
+		t.cache.WithLabelValues(string(outcome))
+	}
+	t.startAnswers(config.Identity{})
+	return t
 }
 
 // Register exposes the counts, and the state of the engine that they come from.
@@ -66,26 +83,52 @@ func (t *Telemetry) Answered(v adapter.Evaluation) {
 	if v.Cache != "" {
 		t.cache.WithLabelValues(string(v.Cache)).Inc()
 	}
-	key := answer{reason: label(v.Reason())}
-	if v.Definition != nil {
-		key.Identity = v.Definition.Identity
-	}
+	key := answer{identityOf(&v), label(v.Reason())}
 	if v.Fallback == adapter.Lifting {
 		key.reason = fallback
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.startAnswers(key.Identity)
 	t.answers[key]++
+}
+
+// startAnswers gives a metric a count of 0 for each reason, unless it has counts.
+func (t *Telemetry) startAnswers(id config.Identity) {
+	if _, started := t.answers[answer{id, ok}]; started {
+		return
+	}
+	for _, reason := range append(backends.Reasons(), ok, fallback) {
+		t.answers[answer{id, string(reason)}] = 0
+	}
+}
+
+func (t *Telemetry) startCalls(backend *config.Backend) {
+	for _, reason := range callReasons {
+		t.calls.WithLabelValues(backend.Name, readOperations[backend.Kind], label(reason))
+	}
+	t.latency.WithLabelValues(backend.Name, readOperations[backend.Kind])
+	t.panics.WithLabelValues(backend.Name)
+	if backend.Kind == "cloudwatch" {
+		t.billed.WithLabelValues(backend.Name)
+	}
 }
 
 // Retain implements adapter.Observer.
 func (t *Telemetry) Retain(definitions []*config.Definition) {
 	live := map[config.Identity]bool{{}: true}
-	for _, d := range definitions {
-		live[d.Identity] = true
-	}
+	started := map[*config.Backend]bool{nil: true}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	for _, d := range definitions {
+		if live[d.Identity] = true; len(definitions) <= maxIdleMetrics {
+			t.startAnswers(d.Identity)
+		}
+		if !started[d.Backend] {
+			started[d.Backend] = true
+			t.startCalls(d.Backend)
+		}
+	}
 	for key := range t.answers {
 		if !live[key.Identity] {
 			delete(t.answers, key)
@@ -104,10 +147,7 @@ func label(reason backends.Reason) string {
 func (t *Telemetry) Panicked(backend *config.Backend) { t.panics.WithLabelValues(backend.Name).Inc() }
 
 // Meter implements adapter.Observer.
-func (t *Telemetry) Meter(backend *config.Backend) backends.Meter {
-	t.panics.WithLabelValues(backend.Name) // It starts at 0, so that the first panic is an increase.
-	return meter{t, backend.Name}
-}
+func (t *Telemetry) Meter(backend *config.Backend) backends.Meter { return meter{t, backend.Name} }
 
 type meter struct {
 	*Telemetry

@@ -57,8 +57,8 @@ func TestOwnMetrics(t *testing.T) {
 			`plumbline_answers_total{metric="level",reason="OK",resource="",scope=""} 2`,
 			`plumbline_answers_total{metric="lifted",reason="Fallback",resource="",scope=""} 1`,
 			`plumbline_answers_total{metric="",reason="NotConfigured",resource="",scope=""} 1`,
-			`plumbline_metric_failing{metric="broken",reason="InvalidConfig",resource="",scope=""} 1`,
-			`plumbline_metric_fallback{metric="lifted",resource="",scope="",state="lifting"} 1`,
+			`plumbline_metric_failing{hpa_namespace="shop",metric="broken",reason="InvalidConfig",resource="",scope=""} 1`,
+			`plumbline_metric_fallback{hpa_namespace="shop",metric="lifted",resource="",scope="",state="lifting"} 1`,
 			`plumbline_cache_lookups_total{result="hit"} 1`,
 			`plumbline_backend_calls_total{backend="aws",operation="GetMetricData",reason="OK"} 1`,
 			`plumbline_backend_call_duration_seconds_count{backend="aws",operation="GetMetricData"} 1`,
@@ -93,6 +93,45 @@ func TestCallersCannotInflateCardinality(t *testing.T) {
 		}
 		if few, many := poll(0, 2), poll(2, 1000); few != many {
 			t.Errorf("%d lines grew to %d", few, many)
+		}
+	})
+}
+
+func TestCountersStartAtZero(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, scrape := watchedShop(t, nil)
+		text := scrape()
+		for _, want := range []string{
+			`plumbline_answers_total{metric="errors",reason="OK",resource="",scope=""} 0`,
+			`plumbline_answers_total{metric="errors",reason="BackendUnavailable",resource="",scope=""} 0`,
+			`plumbline_answers_total{metric="",reason="NotConfigured",resource="",scope=""} 0`,
+			`plumbline_backend_calls_total{backend="prom",operation="query",reason="BackendUnavailable"} 0`,
+			`plumbline_backend_calls_total{backend="aws",operation="GetMetricData",reason="BackendThrottled"} 0`,
+			`plumbline_backend_billed_reads_total{backend="aws"} 0`,
+			`plumbline_cache_lookups_total{result="full"} 0`,
+		} {
+			if !strings.Contains(text, want+"\n") {
+				t.Errorf("no %s before the first poll", want)
+			}
+		}
+	})
+}
+
+func TestOnlySoManyNamespacesAreNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := &smallCluster{}
+		in.addHPA("web", "1")
+		r, scrape := watchedShop(t, in)
+		for i := range 600 {
+			r.Engine.Answer(t.Context(), adapter.Request{Namespace: fmt.Sprint("ns", i), Metric: "broken"})
+		}
+		text := scrape()
+		const rest = `plumbline_metric_failing{hpa_namespace="",metric="broken",reason="InvalidConfig",resource="",scope=""} 100`
+		if named := strings.Count(text, `hpa_namespace="ns`); named != 500 || !strings.Contains(text, rest) {
+			t.Errorf("%d namespaces are named; want 500, and %s", named, rest)
+		}
+		if text != scrape() {
+			t.Error("another scrape names others")
 		}
 	})
 }

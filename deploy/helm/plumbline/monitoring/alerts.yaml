@@ -20,11 +20,11 @@ groups:
           description: Its HPAs are frozen, and no namespace can finish deleting. See kubectl describe apiservice.
 
       - alert: PlumblineMetricFailing
-        expr: max by (metric, scope, resource, reason) (plumbline_metric_failing{metric!=""}) > 0
+        expr: max by (metric, scope, resource, hpa_namespace, reason) (plumbline_metric_failing{metric!=""}) > 0
         for: 15m
-        labels: {severity: warning}
+        labels: {severity: warning, namespace: "{{ $labels.hpa_namespace }}"}
         annotations:
-          summary: The metric {{ $labels.metric }} answers {{ $labels.reason }}.
+          summary: The metric {{ $labels.metric }} answers {{ $labels.reason }}{{ with $labels.hpa_namespace }} in the namespace {{ . }}{{ end }}.
           description: The HPAs that read it cannot scale down. plumbline doctor -A gives the cause and the fix.
 
       # For a metric that never fails in one way for long enough to raise the alert above.
@@ -43,19 +43,19 @@ groups:
           description: Its history in /debug/queries shows the reasons. If it is Stale now and then, raise maxAge.
 
       - alert: PlumblineUnknownMetric
-        expr: max(plumbline_metric_failing{reason="NotConfigured", metric=""}) > 0
+        expr: max by (hpa_namespace) (plumbline_metric_failing{reason="NotConfigured", metric=""}) > 0
         for: 30m
-        labels: {severity: warning}
+        labels: {severity: warning, namespace: "{{ $labels.hpa_namespace }}"}
         annotations:
-          summary: An HPA asks for a metric that is not configured.
+          summary: An HPA{{ with $labels.hpa_namespace }} in the namespace {{ . }}{{ end }} asks for a metric that is not configured.
           description: plumbline doctor -A names the HPA and the metric.
 
       - alert: PlumblineFallbackInForce
-        expr: max by (metric, scope, resource) (plumbline_metric_fallback) > 0
+        expr: max by (metric, scope, resource, hpa_namespace) (plumbline_metric_fallback) > 0
         for: 5m
-        labels: {severity: warning}
+        labels: {severity: warning, namespace: "{{ $labels.hpa_namespace }}"}
         annotations:
-          summary: The fallback of the metric {{ $labels.metric }} is in force.
+          summary: The fallback of the metric {{ $labels.metric }} is in force{{ with $labels.hpa_namespace }} in the namespace {{ . }}{{ end }}.
           description: Its workload no longer follows the load. kubectl describe hpa shows the cause.
 
       - alert: PlumblineBackendFailing

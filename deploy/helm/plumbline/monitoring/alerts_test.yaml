@@ -76,6 +76,33 @@ tests:
       - {alertname: PlumblineMetricFailing, eval_time: 42m}
       - {alertname: PlumblineMetricUnreliable, eval_time: 42m}
 
+  - name: a replica that starts during an outage names each namespace whose HPA is stuck
+    interval: 1m
+    input_series:
+      - {series: 'plumbline_metric_failing{metric="queue", reason="BackendUnavailable", hpa_namespace="shop", namespace="plumbline"}', values: _ 1x20}
+      - {series: 'plumbline_metric_failing{metric="queue", reason="BackendUnavailable", hpa_namespace="mail", namespace="plumbline"}', values: _ 1x20}
+      - {series: 'plumbline_backend_calls_total{backend="prom", reason="OK"}', values: 0x20}
+      - {series: 'plumbline_backend_calls_total{backend="prom", reason="BackendUnavailable"}', values: 0+4x20}
+    alert_rule_test:
+      - alertname: PlumblineBackendFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, backend: prom}
+            exp_annotations:
+              summary: 100% of the calls to the backend prom fail.
+              description: The HPAs that depend on it hold their size. The adapter's log has the backend's own cause.
+      - alertname: PlumblineMetricFailing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, metric: queue, reason: BackendUnavailable, hpa_namespace: shop, namespace: shop}
+            exp_annotations:
+              summary: The metric queue answers BackendUnavailable in the namespace shop.
+              description: The HPAs that read it cannot scale down. plumbline doctor -A gives the cause and the fix.
+          - exp_labels: {severity: warning, metric: queue, reason: BackendUnavailable, hpa_namespace: mail, namespace: mail}
+            exp_annotations:
+              summary: The metric queue answers BackendUnavailable in the namespace mail.
+              description: The HPAs that read it cannot scale down. plumbline doctor -A gives the cause and the fix.
+
   - name: a metric fails every fourth poll, and another every twentieth
     interval: 1m
     input_series:
@@ -96,16 +123,16 @@ tests:
   - name: an HPA keeps asking for an unknown name
     interval: 1m
     input_series:
-      - {series: 'plumbline_metric_failing{reason="NotConfigured"}', values: 1x40}
+      - {series: 'plumbline_metric_failing{reason="NotConfigured", hpa_namespace="shop"}', values: 1x40}
       - {series: 'plumbline_answers_total{reason="NotConfigured"}', values: 0+4x40}
     alert_rule_test:
       - {alertname: PlumblineUnknownMetric, eval_time: 29m}
       - alertname: PlumblineUnknownMetric
         eval_time: 30m
         exp_alerts:
-          - exp_labels: {severity: warning}
+          - exp_labels: {severity: warning, hpa_namespace: shop, namespace: shop}
             exp_annotations:
-              summary: An HPA asks for a metric that is not configured.
+              summary: An HPA in the namespace shop asks for a metric that is not configured.
               description: plumbline doctor -A names the HPA and the metric.
       - {alertname: PlumblineMetricFailing, eval_time: 40m}
       - {alertname: PlumblineMetricUnreliable, eval_time: 40m}
@@ -113,16 +140,16 @@ tests:
   - name: a fallback lifts a workload and then holds it
     interval: 1m
     input_series:
-      - {series: 'plumbline_metric_fallback{metric="queue", state="lifting"}', values: 1 1 stale}
-      - {series: 'plumbline_metric_fallback{metric="queue", state="holding"}', values: _ _ 1x10}
+      - {series: 'plumbline_metric_fallback{metric="queue", state="lifting", hpa_namespace="shop"}', values: 1 1 stale}
+      - {series: 'plumbline_metric_fallback{metric="queue", state="holding", hpa_namespace="shop"}', values: _ _ 1x10}
     alert_rule_test:
       - {alertname: PlumblineFallbackInForce, eval_time: 4m}
       - alertname: PlumblineFallbackInForce
         eval_time: 5m
         exp_alerts:
-          - exp_labels: {severity: warning, metric: queue}
+          - exp_labels: {severity: warning, metric: queue, hpa_namespace: shop, namespace: shop}
             exp_annotations:
-              summary: The fallback of the metric queue is in force.
+              summary: The fallback of the metric queue is in force in the namespace shop.
               description: Its workload no longer follows the load. kubectl describe hpa shows the cause.
 
   - name: one backend throttles, and another only refuses bad queries
