@@ -13,6 +13,7 @@ import (
 	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/adapter/internal/cache"
+	"github.com/plumbline/plumbline/adapter/internal/gather"
 	"github.com/plumbline/plumbline/adapter/internal/history"
 	"github.com/plumbline/plumbline/adapter/internal/pool"
 	"github.com/plumbline/plumbline/backends"
@@ -68,14 +69,16 @@ type Engine struct {
 	history *history.History[Evaluation]
 	timers  fallbackTimers
 	// unknown holds the NotConfigured error of each request that found no definition.
-	unknown *expiring.Table[*backends.Error]
-	stop    context.CancelFunc
+	unknown  *expiring.Table[*backends.Error]
+	gatherer *gather.Gatherer
+	peaks    peaks
+	stop     context.CancelFunc
 }
 
 // New returns an engine that follows the store's catalog until Close.
 func New(store *config.Store, options Options) *Engine {
 	ctx, stop := context.WithCancel(context.Background())
-	e := &Engine{
+	e := &Engine{gatherer: gather.New(), peaks: newPeaks(),
 		store: store, options: options, stop: stop,
 		history: history.New[Evaluation](cache.MaxEntries, cache.Idle),
 		timers:  newFallbackTimers(),

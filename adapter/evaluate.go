@@ -38,6 +38,10 @@ type Evaluation struct {
 	// Values are what to serve. If there are none, Err says why.
 	Values []verdict.Value
 	Err    *backends.Error
+	// Doubts say what may be missing from a lower bound. Withheld is true if Err stands for one.
+	Doubts   []verdict.Doubt
+	Withheld bool
+	warnings []string
 	// Omitted are the first few of the LeftOut objects that are not in Values.
 	Omitted []verdict.Omission
 	LeftOut int
@@ -60,7 +64,7 @@ func (v Evaluation) Value() (verdict.Value, bool) {
 
 // Age is how old a real value's sample is now, whatever the backend's clock says.
 func (v Evaluation) Age(value verdict.Value) time.Duration {
-	return max(v.trial().Age(value.Time), 0)
+	return max(verdict.Case{Reading: v.Result.Reading, Held: time.Since(v.Result.FetchedAt)}.Age(value.Time), 0)
 }
 
 // Reason is that of Err, or empty.
@@ -71,14 +75,14 @@ func (v Evaluation) Reason() backends.Reason {
 	return v.Err.Reason
 }
 
-// Warnings are the doubts about the definition and the reading that did not stop the answer.
+// Warnings are the remarks on the definition and the reading that did not stop the answer.
 func (v Evaluation) Warnings() []string {
 	var warnings []string
 	if v.Definition != nil {
 		warnings = slices.Clone(v.Definition.Warnings)
 	}
 	if v.Result != nil {
-		warnings = append(warnings, v.Result.Reading.Warnings...)
+		warnings = slices.Concat(warnings, v.Result.Reading.Warnings, v.warnings)
 	}
 	if v.Cache == cache.Full {
 		warnings = append(warnings, "the cache is full, so each poll of this query goes to the backend")
@@ -95,10 +99,6 @@ func (v Evaluation) Warnings() []string {
 	return warnings
 }
 
-func (v Evaluation) trial() verdict.Case {
-	return verdict.Case{Definition: v.Definition, Reading: v.Result.Reading, Held: time.Since(v.Result.FetchedAt)}
-}
-
 // evaluate takes an evaluation from its definition to its verdict.
 func (e *Engine) evaluate(ctx context.Context, v *Evaluation) {
 	if v.Query, v.Err = e.resolve(ctx, v.Definition, v.Request); v.Err != nil {
@@ -110,50 +110,25 @@ func (e *Engine) evaluate(ctx context.Context, v *Evaluation) {
 			return
 		}
 	}
-	job := newJob(v.Definition, v.Query, v.Request.Namespace)
-	if e.options.Once {
-		v.Result = e.pool.Run(ctx, job, nil)
-	} else {
-		v.Result, v.Cache = e.cache.Get(ctx, job)
+	var unknown error
+	c := verdict.Case{Definition: v.Definition, Objects: objects}
+	if c.Readers, unknown = e.Readers(ctx, *v); unknown != nil {
+		c.RecentPeak = e.peaks.highest(v)
 	}
-	if v.Err = v.Result.Err; v.Err != nil {
-		return
+	v.accept(e.judge(ctx, v, c))
+	if value, served := v.Value(); served && unknown != nil {
+		e.peaks.add(v, value.Number)
 	}
-	v.Series = len(v.Result.Reading.Series)
-	trial := v.trial()
-	if v.Definition.ObjectLabel != "" {
-		if objects == nil {
-			objects = trial.Named()
-		}
-		if len(objects) == 0 {
-			objects = []string{"any object"}
-		}
-		var omitted []verdict.Omission
-		v.Values, omitted, v.Err = trial.Objects(objects)
-		v.Omitted, v.LeftOut = slices.Clone(omitted[:min(maxOmitted, len(omitted))]), len(omitted)
-		return
-	}
-	if v.Values, v.Err = trial.Whole(); v.Err == nil && v.Request.Resource != "" {
+}
+
+func (v *Evaluation) accept(judged verdict.Verdict) {
+	v.Values, v.Err, v.Doubts, v.Withheld, v.warnings = judged.Values, judged.Err, judged.Doubts, judged.Withheld, judged.Warnings
+	v.Omitted, v.LeftOut = slices.Clone(judged.Omitted[:min(maxOmitted, len(judged.Omitted))]), len(judged.Omitted)
+	if v.Err == nil && v.Request.Resource != "" && v.Definition.ObjectLabel == "" {
 		whole := verdict.Total(v.Values) // An Object metric is exactly one item.
 		whole.Object = v.Request.Name
 		v.Values = []verdict.Value{whole}
 	}
-}
-
-// keepPartialFor bounds how long a partial answer is kept, however long cacheFor is.
-const keepPartialFor = 10 * time.Second
-
-func newJob(definition *config.Definition, query backends.Query, namespace string) pool.Job {
-	read := func(ctx context.Context, backend backends.Backend) (backends.Reading, time.Duration, error) {
-		began := time.Now()
-		reading, err := backend.Fetch(ctx, query, backends.FetchOptions{})
-		keepFor := verdict.Case{Definition: definition, Reading: reading, Held: time.Since(began)}.FreshFor()
-		if reading.Finding != nil && reading.Finding.Cause == backends.Incomplete {
-			keepFor = min(keepFor, keepPartialFor)
-		}
-		return reading, keepFor, err
-	}
-	return pool.Job{Definition: definition, Query: query, Namespace: namespace, Read: read}
 }
 
 // Invalid is the answer of a definition that has problems, or nil.

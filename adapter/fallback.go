@@ -38,7 +38,8 @@ func (e *Engine) fallBack(ctx context.Context, v *Evaluation) {
 	if v.Definition == nil || v.Definition.Fallback == nil {
 		return
 	}
-	if v.Err == nil || slices.Contains(v.Definition.Fallback.Except, v.Err.Reason) {
+	// Terminating pods fail their scrapes, so a fallback on a withheld bound would undo each scale-down.
+	if v.Err == nil || v.Withheld || slices.Contains(v.Definition.Fallback.Except, v.Err.Reason) {
 		e.timers.stop(v)
 		return
 	}

@@ -66,10 +66,11 @@ func FuzzReading(f *testing.F) {
 // checkReading follows a number through the verdict and over the wire, to what the HPA reads.
 func checkReading(t *testing.T, number float64) {
 	now := time.Now()
-	values, err := verdict.Case{
+	judged := verdict.Case{
 		Definition: &config.Definition{Max: config.MaxValue, MaxAge: time.Minute},
 		Reading:    backends.Reading{AsOf: now, Series: []backends.Series{{Value: number, Time: now}}},
-	}.Whole()
+	}.Judge()
+	values, err := judged.Values, judged.Err
 	if servable := number >= 0 && number <= config.MaxValue; servable != (err == nil) {
 		t.Fatalf("%v: the verdict is %v", number, err)
 	} else if !servable {

@@ -10,6 +10,7 @@ import (
 	"github.com/plumbline/plumbline/adapter/internal/history"
 	"github.com/plumbline/plumbline/adapter/internal/pool"
 	"github.com/plumbline/plumbline/adapter/verdict"
+	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/expiring"
 	"github.com/plumbline/plumbline/config"
 )
@@ -69,7 +70,7 @@ func brief(v Evaluation) Evaluation {
 		return v
 	}
 	if reading := v.Result.Reading; v.Series > MaxSeries || v.Definition.ObjectLabel != "" {
-		reading.Series, reading.ByObject, reading.Proof = slices.Clone(reading.Series[:min(MaxSeries, v.Series)]), nil, nil
+		reading = backends.Reading{Sent: reading.Sent, AsOf: reading.AsOf, Warnings: reading.Warnings, Series: slices.Clone(reading.Series[:min(MaxSeries, v.Series)])}
 		v.Result = &pool.Result{Reading: reading, Err: v.Result.Err, FetchedAt: v.Result.FetchedAt}
 	}
 	return v

@@ -1,7 +1,7 @@
 // Package backends is the contract between the adapter and the systems it reads.
 //
 // A metric's query block is compiled once into a [Template]. A request resolves that into a
-// [Query], and a [Backend] answers the query with a [Reading]: evidence, which the adapter judges.
+// [Query], and a [Backend] answers the query with a [Reading]: facts, which the adapter judges.
 // Each subpackage implements this for one kind of system.
 package backends
 
@@ -27,8 +27,11 @@ type Settings interface {
 type Backend interface {
 	// Fetch runs a query resolved from a template of the same package, within the backend's
 	// timeout. It fails, always with an *Error, only if the backend gave no usable reply. An
-	// empty, old or partial reply is a Reading that says so.
+	// empty, old or partial reply is a Reading that says so. Beside an error, the Reading has at most Sent.
 	Fetch(context.Context, Query, FetchOptions) (Reading, error)
+	// Diagnose looks for the data that an input of a reading lacks, given its index or [WholeQuery].
+	// It fails as Fetch does. The adapter remembers the result, and limits how often it asks.
+	Diagnose(ctx context.Context, query Query, reading Reading, input int) (Diagnosis, error)
 	// Close releases idle connections and background work. Fetches under way may finish.
 	Close()
 }
@@ -66,7 +69,7 @@ type Options struct {
 	// CacheFor is the backend's defaults.cacheFor, if it has one.
 	CacheFor *time.Duration
 	// ObjectLabel names the object that each series describes. It is empty unless one reading
-	// serves several objects.
+	// serves several objects. Several labels are joined by commas, and their values by slashes.
 	ObjectLabel string
 	// Tenant is nil for the administrator's own definitions.
 	Tenant *Tenant

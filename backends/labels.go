@@ -26,6 +26,20 @@ func (ls Labels) Get(name string) string {
 	return ""
 }
 
+// Object returns the name of the object that a series describes, given [Options.ObjectLabel]. It is ""
+// if the series lacks any of those labels.
+func (ls Labels) Object(objectLabel string) string {
+	first, rest, several := strings.Cut(objectLabel, ",")
+	name := ls.Get(first)
+	if !several || name == "" {
+		return name
+	}
+	if inner := ls.Object(rest); inner != "" {
+		return name + "/" + inner
+	}
+	return ""
+}
+
 // Sorted returns a copy in order of name.
 func (ls Labels) Sorted() Labels {
 	sorted := slices.Clone(ls)

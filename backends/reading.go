@@ -8,24 +8,46 @@ const (
 	MaxResponseBytes = 32 << 20
 )
 
-// Reading is the evidence that one fetch gathered. It is shared, so nobody changes it.
+// Reading holds the facts that one fetch gathered. It is shared, so nobody changes it.
 //
 // All its times are on the backend's clock. A sample's age at the fetch is AsOf minus its time, so
 // the adapter's own clock may be wrong without harm.
 type Reading struct {
 	// Sent is the query as sent, with its probes and guards.
 	Sent string
-	// AsOf is the backend's present, less any settling delay.
+	// AsOf is the backend's present.
 	AsOf   time.Time
 	Series []Series
-	// Finding is set whenever Series is empty, and whenever Series cannot be trusted as a whole.
-	Finding *Finding
-	// ByObject holds the findings that concern single objects, by the value of Options.ObjectLabel.
-	ByObject map[string]Finding
-	// Proof is nil unless the metric has a zeroIf.
-	Proof *Proof
+
+	// Inputs are the selections of data in the query and its checks. Shape says how they make Series.
+	Inputs []Input
+	Shape  Node
+	// ZeroIf and ValidIf are nil unless the metric has them.
+	ZeroIf, ValidIf *Check
+
+	// Partial is what the backend said if it marked its own reply as lacking data.
+	Partial string
+	// Gives names the type of a result that holds no numbers, such as "range vector".
+	Gives string
+	// Diagnosis is that of the query as a whole, if the adapter asked for one.
+	Diagnosis *Diagnosis
 	// Warnings are advice that leaves the value valid.
 	Warnings []string
+
+	// Audited is true if this fetch filled in each input's Audit.
+	Audited bool
+	// EarlierAudit is set by the adapter if it copied each Audit from an earlier reading.
+	EarlierAudit *EarlierAudit
+
+	// Finding and Proof are temporary: they go once CloudWatch reports Inputs.
+	Finding *Finding
+	Proof   *Proof
+}
+
+// EarlierAudit is when a query was last audited, and what it gave then.
+type EarlierAudit struct {
+	AsOf   time.Time
+	Series []Series
 }
 
 // Series is one number of a reply.
@@ -35,60 +57,30 @@ type Series struct {
 	Value float64
 	// Histogram is true if the sample was no number at all.
 	Histogram bool
-	// Time is that of the real sample behind Value. If several sources feed the value, it is the
-	// newest sample of the source that lags most.
+	// Time is that of the sample behind Value. It is set only under a [Dated] shape.
 	Time time.Time
 }
 
-// Proof is the outcome of a metric's zeroIf.
+// Check is the result of a zeroIf or a validIf.
+type Check struct {
+	// Text is the check as resolved, for people.
+	Text string
+	// Always is true for "zeroIf: always", which reads nothing.
+	Always bool
+	// Returned is true if the check gave any series.
+	Returned bool
+	// Objects are the ones that those series name. It is nil if they name none, and so speak for all.
+	Objects map[string]bool
+	Shape   Node
+}
+
+// Proof is temporary.
 type Proof struct {
-	Holds bool
-	// Time is that of the evidence, or Reading.AsOf for a proof that does not age.
-	Time time.Time
-	// Objects is nil if the proof covers every object. Otherwise it covers only these, each with
-	// the time of its own evidence.
+	Holds   bool
+	Time    time.Time
 	Objects map[string]time.Time
-	// Seen says why it does not hold, such as "RequestCount has no datapoint either".
-	Seen string
+	Seen    string
 }
 
-// Finding is something a backend learned that stands between a reading and a number. Its texts
-// follow the rules of [Error].
-type Finding struct {
-	Cause     Cause
-	Seen, Fix string
-}
-
-// Cause classifies a Finding.
-type Cause int
-
-// The causes that a backend can tell apart.
-const (
-	// Undiagnosed is an empty result whose diagnosis failed, so a mistake is not ruled out.
-	Undiagnosed Cause = iota
-	// Absent is an empty result, with no sign of a mistake in the query.
-	Absent
-	// Lapsed is an empty result from a source that is silent while idle, and did publish earlier.
-	Lapsed
-	// Quiet is a source that the value depends on, with samples but none within maxAge.
-	Quiet
-	// TooFewSamples is a rate over a window that holds one sample.
-	TooFewSamples
-	// OtherName is a metric that exists only in another namespace or letter case.
-	OtherName
-	// OtherDimensions is a metric that exists only with other dimension or label names.
-	OtherDimensions
-	// OtherUnit is a metric published in another unit, or in several.
-	OtherUnit
-	// Incomplete is a reply that the backend itself marks as lacking data.
-	Incomplete
-	// Unguarded is a validIf that returned nothing.
-	Unguarded
-	// NotNumeric is a result that is a range, a string or an arithmetic error.
-	NotNumeric
-	// MissingInput is a source that the value depends on, and that has never had a sample.
-	MissingInput
-)
-
-// MayBeIdle reports whether a zeroIf that holds can turn this cause into zero.
-func (c Cause) MayBeIdle() bool { return c == Absent || c == Lapsed }
+// Finding is temporary.
+type Finding = Diagnosis

@@ -1,12 +1,14 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 )
 
@@ -16,80 +18,103 @@ type Omission struct {
 	Err    *backends.Error
 }
 
-// Objects judges the reading for each of the named objects, of which there is at least one.
+// judgeObjects judges the reading for each object.
 //
 // An object without a trustworthy value is left out, since the HPA treats a missing pod with care
 // and a zero as the truth. It fails if none is left, or if the fault lies in the query.
-func (c Case) Objects(names []string) ([]Value, []Omission, *backends.Error) {
-	finding, label := c.Reading.Finding, c.Definition.ObjectLabel
-	if finding != nil && !finding.Cause.MayBeIdle() {
-		_, err := c.without(finding, "")
-		return nil, nil, err
-	}
+func (c Case) judgeObjects() Verdict {
 	byObject := c.byObject()
 	if len(byObject) == 0 && len(c.Reading.Series) > 0 {
-		return nil, nil, c.unlabelled()
+		return Verdict{Err: c.unlabelled()}
 	}
-	if finding == nil && len(c.Reading.Series) > 0 {
-		finding = &backends.Finding{
-			Cause: backends.Absent,
-			Seen:  fmt.Sprintf("the result has series, but none with this %s", label),
-			Fix:   fmt.Sprintf("check that the object is scraped, and that the label %s holds its name", label),
-		}
+	if err := c.namesWithSuffix(byObject); err != nil {
+		return Verdict{Err: err}
 	}
-
-	var values []Value
-	var omissions []Omission
-	for _, name := range names {
-		value, err := c.object(name, byObject[name], finding)
+	var v Verdict
+	for _, name := range c.objects(byObject) {
+		values, err := c.judgeSeries(byObject[name], name)
 		switch {
+		case name == "":
+			return Verdict{Err: cmp.Or(err, noObjects)}
 		case err == nil:
-			values = append(values, value)
+			v.Values = append(v.Values, Total(values))
 		case err.Reason == backends.AmbiguousSeries:
-			return nil, nil, err
+			return Verdict{Err: err}
 		default:
-			omissions = append(omissions, Omission{name, err})
+			v.Omitted = append(v.Omitted, Omission{name, err})
 		}
 	}
-	if len(values) == 0 {
-		return nil, omissions, noneLeft(omissions)
+	if len(v.Values) == 0 {
+		return Verdict{Omitted: v.Omitted, Err: noneLeft(v.Omitted)}
 	}
 	// The HPA adds them up before it takes their mean.
-	if Total(values).Number > config.MaxValue {
-		return nil, omissions, c.inRange(Total(values).Number, "the sum over all objects")
+	if total := Total(v.Values).Number; total > config.MaxValue {
+		return Verdict{Omitted: v.Omitted, Err: c.inRange(total, "the sum over all objects")}
 	}
-	return values, omissions, nil
+	return v
 }
 
-// Named lists the objects that the reading has a value or a proof for.
-func (c Case) Named() []string {
-	names := slices.Collect(maps.Keys(c.byObject()))
-	names = slices.AppendSeq(names, maps.Keys(c.Reading.ByObject))
-	if proof := c.Reading.Proof; proof != nil {
-		names = slices.AppendSeq(names, maps.Keys(proof.Objects))
+var noObjects = backends.Errorf(backends.NoData, "ask for one object by its name", "the result is empty, so it names no object")
+
+// objects lists those that the case asks about. It is just "" if the metric has one value, or if the
+// choice is left to a reading that names none.
+func (c Case) objects(byObject map[string][]backends.Series) []string {
+	if c.Objects != nil {
+		return c.Objects
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	if c.Definition.ObjectLabel == "" {
+		return []string{""}
+	}
+	named := maps.Clone(byObject)
+	add := func(name string) { named[name] = byObject[name] }
+	for _, i := range needed(c.Reading.Shape) {
+		for name, s := range c.Reading.Inputs[i].Samples {
+			if name != "" && s.Live+s.Old > 0 {
+				add(name)
+			}
+		}
+	}
+	if check := c.Reading.ZeroIf; check != nil {
+		for name := range check.Objects {
+			add(name)
+		}
+	}
+	if proof := c.Reading.Proof; proof != nil { // temporary
+		for name := range proof.Objects {
+			add(name)
+		}
+	}
+	if len(named) == 0 {
+		return []string{""}
+	}
+	return slices.Sorted(maps.Keys(named))
 }
 
-func (c Case) object(name string, series []backends.Series, absence *backends.Finding) (Value, *backends.Error) {
-	if own, found := c.Reading.ByObject[name]; found {
-		return c.without(&own, name)
+// namesWithSuffix finds a result that has each object under a longer name, such as "web-0:8080", and so
+// none under its own.
+func (c Case) namesWithSuffix(byObject map[string][]backends.Series) *backends.Error {
+	if len(c.Objects) == 0 || slices.ContainsFunc(c.Objects, func(name string) bool { return byObject[name] != nil }) {
+		return nil
 	}
-	if len(series) == 0 {
-		return c.without(absence, name)
+	labels := slices.Sorted(maps.Keys(byObject))
+	for _, name := range c.Objects {
+		i, _ := slices.BinarySearch(labels, name)
+		for ; i < len(labels) && strings.HasPrefix(labels[i], name); i++ {
+			// A dash also joins the parts of a sibling's name, as in "shop-eu". That is no pod's.
+			if suffix := labels[i][len(name):]; strings.ContainsAny(suffix[:1], ":./_") || (suffix[0] == '-' && c.Definition.Resource == "pods") {
+				label := c.Definition.ObjectLabel
+				return backends.Errorf(backends.DimensionMismatch, "cut the suffix off with label_replace, or correct object.label",
+					"the label %s holds the object's name with a suffix, as in %s", label, message.Quote(labels[i]))
+			}
+		}
 	}
-	values, err := c.with(series, name)
-	if err != nil {
-		return Value{}, err
-	}
-	return Total(values), nil
+	return nil
 }
 
 func (c Case) byObject() map[string][]backends.Series {
 	byObject := map[string][]backends.Series{}
 	for _, s := range c.Reading.Series {
-		if name := s.Labels.Get(c.Definition.ObjectLabel); name != "" {
+		if name := s.Labels.Object(c.Definition.ObjectLabel); name != "" {
 			byObject[name] = append(byObject[name], s)
 		}
 	}

@@ -25,6 +25,9 @@ func combine(values []Value, reduce config.Reduce) Value {
 	for _, v := range values {
 		sum, least, most = sum+v.Number, min(least, v.Number), max(most, v.Number)
 		result.Proved = result.Proved && v.Proved
+		if v.AtLeast() {
+			result.Doubts = mergeDoubts(result.Doubts, v.Doubts)
+		}
 		if v.Time.Before(result.Time) {
 			result.Time = v.Time
 		}

@@ -1,15 +1,49 @@
 // Package verdict decides whether a reading may be served. Nothing else in the adapter does.
+//
+// Its functions are pure: they see only the facts of a [Case], and read no clock. Each input of a
+// reading is judged by itself (input.go), the results are folded along the query's shape (fold.go),
+// and each number comes out exact, as a lower bound, or as an error. A lower bound is served only if
+// it lowers no workload (bound.go).
 package verdict
 
 import (
-	"fmt"
 	"math"
 	"time"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 )
+
+// Case is all that a verdict depends on.
+type Case struct {
+	Definition *config.Definition
+	Reading    backends.Reading
+	// Held is how long ago the reading was fetched. It adds to the age of every sample.
+	Held time.Duration
+	// Objects are those asked about, if the definition has an ObjectLabel. Nil asks about all that the
+	// reading names.
+	Objects []string
+
+	// Readers are the HPAs that would get the answer.
+	Readers []autoscaler.Reader
+	// RecentPeak stands in for Readers where the adapter may not list HPAs. It is the highest value
+	// of the last five minutes in which any was served, or nil if none was or Readers are known.
+	RecentPeak *float64
+}
+
+// Verdict has either Values or Err.
+type Verdict struct {
+	Values []Value
+	Err    *backends.Error
+	// Omitted are the objects that have no place in Values.
+	Omitted []Omission
+	// Doubts say what may be missing from a lower bound, whether that was served or withheld.
+	Doubts []Doubt
+	// Withheld is true if Err stands for a lower bound that could have lowered a workload.
+	Withheld bool
+	Warnings []string
+}
 
 // Value is a number that may be served: finite, fresh, and within its metric's range.
 type Value struct {
@@ -18,30 +52,50 @@ type Value struct {
 	// Labels are those of its series, if it comes from only one.
 	Labels backends.Labels
 	Number float64
-	// Time is that of the oldest sample behind it.
+	// Time is the newest sample of the input that lags most.
 	Time time.Time
 	// Proved is true for a zero that rests on zeroIf.
 	Proved bool
+	// Doubts are empty unless the number is a lower bound.
+	Doubts []Doubt
 }
 
-// Case is one reading before the judge.
-type Case struct {
-	Definition *config.Definition
-	Reading    backends.Reading
-	// Held is how long ago the reading was fetched. It adds to the age of every sample.
-	Held time.Duration
-}
+// AtLeast reports whether the true value may be higher.
+func (v Value) AtLeast() bool { return len(v.Doubts) > 0 }
 
-// Whole judges the reading as one number, or as one for each series under "reduce: each".
-func (c Case) Whole() ([]Value, *backends.Error) {
-	if finding := c.Reading.Finding; finding != nil || len(c.Reading.Series) == 0 {
-		value, err := c.without(finding, "")
-		if err != nil {
-			return nil, err
-		}
-		return []Value{value}, nil
+// Judge gives the verdict on a case.
+func (c Case) Judge() Verdict {
+	if err := c.unusable(); err != nil {
+		return Verdict{Err: err}
 	}
-	return c.with(c.Reading.Series, "")
+	var v Verdict
+	if c.Definition.ObjectLabel != "" {
+		v = c.judgeObjects()
+	} else {
+		v.Values, v.Err = c.judgeSeries(c.Reading.Series, "")
+	}
+	if v.Err == nil {
+		v = c.serveBounds(c.preventOverflow(v))
+	}
+	if v.Err == nil {
+		v.Warnings = c.warnings(v.Values)
+	}
+	return v
+}
+
+// unusable returns what speaks against every number of the reading.
+func (c Case) unusable() *backends.Error {
+	switch r := c.Reading; {
+	case r.Partial != "":
+		return backends.Errorf(backends.PartialResult,
+			"check the server and the stores behind it, or correct the query if the warning is about that", "%s", r.Partial)
+	case r.Gives != "":
+		return backends.Errorf(backends.NotANumber,
+			"write a query that gives a number, with a function such as rate() or avg_over_time() around any range", "the query gives a %s", r.Gives)
+	case r.ValidIf != nil && !r.ValidIf.Returned:
+		return backends.Errorf(backends.GuardFailed, "mend what it guards against, or correct validIf", "validIf returned nothing: %s", r.ValidIf.Text)
+	}
+	return nil
 }
 
 // Age is how old a sample of this reading is now.
@@ -49,115 +103,32 @@ func (c Case) Age(sample time.Time) time.Duration {
 	return c.Reading.AsOf.Sub(sample) + c.Held
 }
 
-// FreshFor is how much longer the case keeps its verdict: until the first of its fresh samples or
-// proofs passes maxAge. A cache must not hold the reading beyond that, or a healthy metric would be
-// Stale merely because its newer samples were not asked for.
+func (c Case) fresh(sample time.Time) bool {
+	return !sample.IsZero() && c.Age(sample) <= c.Definition.MaxAge
+}
+
+// FreshFor is how long it takes until the first of the reading's fresh samples passes maxAge. A cache
+// must not hold the reading beyond that, or a healthy metric would be Stale merely because its newer
+// samples were not asked for.
 func (c Case) FreshFor() time.Duration {
 	least := time.Duration(math.MaxInt64)
-	consider := func(sample time.Time) {
-		if c.fresh(sample) {
-			least = min(least, c.Definition.MaxAge-c.Age(sample))
+	consider := func(samples ...time.Time) {
+		for _, sample := range samples {
+			if c.fresh(sample) {
+				least = min(least, c.Definition.MaxAge-c.Age(sample))
+			}
 		}
 	}
 	for _, series := range c.Reading.Series {
 		consider(series.Time)
 	}
-	if proof := c.Reading.Proof; proof != nil && proof.Holds {
-		consider(proof.Time)
-		for _, at := range proof.Objects {
-			consider(at)
+	for _, input := range c.Reading.Inputs {
+		for _, s := range input.Samples {
+			consider(s.Newest, s.Pushed, s.Ended)
 		}
+	}
+	if proof := c.Reading.Proof; proof != nil && proof.Holds { // temporary
+		consider(proof.Time)
 	}
 	return least
-}
-
-func (c Case) fresh(sample time.Time) bool {
-	return !sample.IsZero() && c.Age(sample) <= c.Definition.MaxAge
-}
-
-// with judges series that describe one thing.
-func (c Case) with(series []backends.Series, object string) ([]Value, *backends.Error) {
-	reduce := c.Definition.Reduce
-	if reduce == "" && len(series) > 1 {
-		return nil, ambiguous(series)
-	}
-	values := make([]Value, len(series))
-	for i, s := range series {
-		subject := "the value"
-		if len(series) > 1 {
-			subject = "the value of " + message.Clip(s.Labels.String(), maxLabels)
-		}
-		var err *backends.Error
-		if values[i], err = c.one(s, subject, object); err != nil {
-			return nil, err
-		}
-	}
-	if len(values) == 1 {
-		return values, nil
-	}
-	total := combine(values, reduce)
-	if err := c.inRange(total.Number, "the total"); err != nil {
-		return nil, err
-	}
-	if reduce == config.Each {
-		return values, nil
-	}
-	return []Value{total}, nil
-}
-
-func (c Case) one(s backends.Series, subject, object string) (Value, *backends.Error) {
-	value := Value{Object: object, Labels: s.Labels, Number: s.Value, Time: s.Time}
-	switch {
-	case !c.fresh(s.Time):
-		return Value{}, c.stale(subject, s.Time)
-	case s.Histogram:
-		return Value{}, backends.Errorf(backends.NotANumber,
-			"wrap it in histogram_quantile, histogram_count or histogram_sum", "%s is a histogram", subject)
-	case math.IsInf(s.Value, 0):
-		return Value{}, backends.Errorf(backends.NotANumber,
-			"look for a division by zero in the query", "%s is %v", subject, s.Value)
-	case math.IsNaN(s.Value):
-		failure := backends.Errorf(backends.NotANumber,
-			"0/0 and a quantile of no observations give NaN; if that means idle, set onNaN: zero with a zeroIf that proves it",
-			"%s is NaN", subject)
-		if !c.Definition.ZeroOnNaN {
-			return Value{}, failure
-		}
-		failure.Fix = "check that the source of zeroIf is alive"
-		if _, err := c.prove(object, failure); err != nil {
-			return Value{}, err
-		}
-		value.Number, value.Proved = 0, true
-	}
-	return value, c.inRange(value.Number, subject)
-}
-
-func (c Case) stale(subject string, sample time.Time) *backends.Error {
-	const fix = "check the exporter or publisher, or raise maxAge if it reports this rarely"
-	maxAge := backends.Duration(c.Definition.MaxAge)
-	if sample.IsZero() {
-		return backends.Errorf(backends.Stale, fix, "%s rests on no sample within maxAge (%s)", subject, maxAge)
-	}
-	return backends.Errorf(backends.Stale, fix, "%s rests on a sample from %s, older than maxAge (%s)",
-		subject, message.Stamp(sample), maxAge)
-}
-
-// inRange leaves the number out of its message, which would otherwise change with every poll.
-func (c Case) inRange(number float64, subject string) *backends.Error {
-	outside := func(fix, format string, bound float64) *backends.Error {
-		return backends.Errorf(backends.OutOfRange, fix, "%s is %s", subject, fmt.Sprintf(format, bound))
-	}
-	switch {
-	case number < 0:
-		return backends.Errorf(backends.OutOfRange,
-			"if that is expected, clamp it in the query, as with clamp_min(..., 0)",
-			"%s is negative, which would send an HPA to its maxReplicas", subject)
-	case number > config.MaxValue:
-		return outside("divide it down to a larger unit in the query", "above %v, the most that an HPA can hold", config.MaxValue)
-	case number < c.Definition.Min:
-		return outside("check the query and its unit, or lower min", "below min (%v)", c.Definition.Min)
-	case number > c.Definition.Max:
-		return outside("check the query and its unit, or raise max", "above max (%v)", c.Definition.Max)
-	}
-	return nil
 }

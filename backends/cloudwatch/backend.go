@@ -60,7 +60,7 @@ func (b *backend) Fetch(ctx context.Context, resolved backends.Query, _ backends
 
 func (b *backend) fetchAt(ctx context.Context, q *query, offset time.Duration) (backends.Reading, error) {
 	f := &fetch{share: b.shareOf(q.tenant), query: q, offset: offset}
-	f.reading = backends.Reading{Sent: q.String(), AsOf: time.Now().Add(offset - q.delay).UTC()}
+	f.reading = backends.Reading{Audited: true, Sent: q.String(), AsOf: time.Now().Add(offset - q.delay).UTC()}
 	var err error
 	switch {
 	case q.expression == nil:

@@ -66,6 +66,8 @@ type apiCall struct {
 	path    string
 	params  url.Values
 	getOnly bool
+	// optional is true for an API that many servers lack, so that its failure is no failure of the backend.
+	optional bool
 	// confined is true if the reader may not learn of all the server's series.
 	confined bool
 	// decode takes the data of a successful reply.
@@ -141,7 +143,7 @@ func (c *client) attempt(ctx context.Context, call apiCall, form requestForm, da
 	if c.meter != nil {
 		defer func(start time.Time) {
 			var reason backends.Reason
-			if err != nil {
+			if err != nil && !call.optional {
 				reason = backends.AsError(err).Reason
 			}
 			c.meter.Call(call.operation, time.Since(start), reason)

@@ -20,6 +20,17 @@ func length(literal time.Duration, e *parser.DurationExpr) time.Duration {
 	return 0
 }
 
+// offsetOf is the offset of a selector or subquery, which may be written as arithmetic.
+func offsetOf(literal time.Duration, e *parser.DurationExpr) time.Duration {
+	if e == nil {
+		return literal
+	}
+	if s := seconds(e); !math.IsNaN(s) && !math.IsInf(s, 0) {
+		return fromSeconds(s)
+	}
+	return 0
+}
+
 func seconds(e parser.Expr) float64 {
 	switch n := e.(type) {
 	case nil:

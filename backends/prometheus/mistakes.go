@@ -26,13 +26,13 @@ func (t *template) likelyMistakes() []string {
 			}
 		case *parser.BinaryExpr:
 			if n.Op == parser.LOR && isCall(n.RHS, "vector") && len(selectors(n.RHS)) == 0 {
-				warn("\"or %s\" hides outages, since a metric that is gone reads as that number; use onEmpty: zero with zeroIf", n.RHS)
+				warn("\"or %s\" hides outages that no target's up shows, since a metric that is gone reads as that number; use onEmpty: zero with zeroIf", n.RHS)
 			}
 		}
 	})
 	if !isNumeric(t.value) {
 		warn("the query gives a %s, so every answer is NotANumber; %s", parser.DocumentedType(t.value.Type()), fixNotNumeric)
-	} else if t.objectLabel != "" && !mayHaveLabel(t.value, t.objectLabel) {
+	} else if t.objectLabel != "" && !mayNameObjects(t.value, t.objectLabel) {
 		warn("the query drops the label %s, which names the objects; aggregate with by (%s)", t.objectLabel, t.objectLabel)
 	}
 	if t.always {
@@ -110,6 +110,11 @@ func slopeFunction(function string) string {
 		return "deriv"
 	}
 	return ""
+}
+
+// mayNameObjects is false only if no series of e can have all the labels that name an object.
+func mayNameObjects(e parser.Expr, objectLabel string) bool {
+	return !slices.ContainsFunc(objectLabels(objectLabel), func(label string) bool { return !mayHaveLabel(e, label) })
 }
 
 // mayHaveLabel is false only if no series of e can have the label.

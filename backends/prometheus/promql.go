@@ -93,22 +93,6 @@ func metricName(s *parser.VectorSelector) string {
 
 const nameLabel = "__name__"
 
-// bare returns a selector without its modifiers.
-func bare(s *parser.VectorSelector) *parser.VectorSelector {
-	return &parser.VectorSelector{Name: s.Name, LabelMatchers: s.LabelMatchers}
-}
-
-// shifted reports whether a selector or subquery reads another time than now, by offset or @.
-func shifted(e parser.Expr) bool {
-	switch n := e.(type) {
-	case *parser.VectorSelector:
-		return n.OriginalOffset != 0 || n.OriginalOffsetExpr != nil || n.Timestamp != nil || n.StartOrEnd != 0
-	case *parser.SubqueryExpr:
-		return n.OriginalOffset != 0 || n.OriginalOffsetExpr != nil || n.Timestamp != nil || n.StartOrEnd != 0
-	}
-	return false
-}
-
 func unparen(e parser.Expr) parser.Expr {
 	for {
 		p, ok := e.(*parser.ParenExpr)
@@ -205,13 +189,15 @@ func lastWithin(s *parser.VectorSelector, window time.Duration) parser.Expr {
 	return call("last_over_time", over(s, window))
 }
 
-// aggregate groups by one label, or by none if that is empty.
-func aggregate(op parser.ItemType, by string, e parser.Expr) parser.Expr {
-	a := &parser.AggregateExpr{Op: op, Expr: unparen(e)}
-	if by != "" {
-		a.Grouping = []string{by}
-	}
-	return a
+// aggregate groups by some labels, each once.
+func aggregate(op parser.ItemType, e parser.Expr, by ...string) *parser.AggregateExpr {
+	return &parser.AggregateExpr{Op: op, Expr: unparen(e), Grouping: slices.Compact(slices.Sorted(slices.Values(by)))}
+}
+
+// matchedOn applies a set operator that matches series by these labels alone.
+func matchedOn(op parser.ItemType, left, right parser.Expr, on ...string) parser.Expr {
+	matching := &parser.VectorMatching{Card: parser.CardManyToMany, On: true, MatchingLabels: on}
+	return &parser.ParenExpr{Expr: &parser.BinaryExpr{Op: op, LHS: operand(left), RHS: operand(right), VectorMatching: matching}}
 }
 
 // chain joins operands from left to right with one operator.
@@ -239,6 +225,6 @@ func setLabel(e parser.Expr, name, value string) parser.Expr {
 	return call("label_replace", unparen(e), text(name), text(value), text(""), text(""))
 }
 
-func top(k float64, e parser.Expr) parser.Expr {
+func top(k float64, e parser.Expr) *parser.AggregateExpr {
 	return &parser.AggregateExpr{Op: parser.TOPK, Param: number(k), Expr: unparen(e)}
 }

@@ -1,8 +1,7 @@
 package prometheus
 
 import (
-	"cmp"
-	"fmt"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -13,132 +12,156 @@ import (
 	"github.com/plumbline/plumbline/backends/message"
 )
 
-const fixIncomplete = "check the server and the stores behind it, or correct the query if the warning is about that"
+// fetch is one query being read.
+type fetch struct {
+	calls
+	shaper
+	query   *query
+	rules   *ruleList
+	maxAge  time.Duration
+	audited bool
+	// exactNames keeps the probes from matching metric names by a regular expression.
+	exactNames bool
+	began      time.Time
 
-// reading turns the answers into evidence. It leaves an empty result without a finding if only a
-// diagnosis can explain it.
-func (p *plan) reading(said remarks) backends.Reading {
-	r := backends.Reading{Sent: p.sent, AsOf: p.asOf, Warnings: said.advice}
-	var excuse *backends.Proof
-	if p.template.always {
-		r.Proof = &backends.Proof{Holds: true, Time: p.asOf}
-	} else if p.proof != nil {
-		r.Proof = p.prove()
-		excuse = r.Proof
+	// The user's queries, resolved. The checks may be nil.
+	value, zeroIf, validIf parser.Expr
+	// own counts the sources of those queries. Any after them are in recording rules.
+	own    int
+	result backends.Reading
+}
+
+func (b *backend) newFetch(q *query, options backends.FetchOptions, known adjustments) *fetch {
+	t := q.template
+	f := &fetch{
+		query: q, rules: b.rules, maxAge: t.traits.MaxAge, audited: options.Audit, exactNames: b.exactNames.Load(), began: time.Now(),
+		value: q.value(), zeroIf: q.zeroIf(), validIf: q.validIf(),
 	}
+	// The probes must see past maxAge to say how old a silent series is.
+	f.calls = calls{client: b.client, confined: t.confined(), lookback: max(f.maxAge, serverLookback), apart: known.apart, at: options.At}
 
-	j := p.judge(p.valueNeed, excuse)
-	whole := j.standing("")
-	times := map[string]time.Time{}
-	valued := map[string]bool{}
-	for _, row := range p.series {
-		if isNumber(row) {
-			valued[row.labels.Get(p.template.objectLabel)] = true
+	byObject := naming{labels: objectLabels(t.objectLabel)}
+	f.result.Shape = f.shape(f.value, usage{role: backends.InValue, naming: byObject})
+	f.result.ZeroIf, f.result.ValidIf = f.check(f.zeroIf, byObject), f.check(f.validIf, naming{})
+	if t.always {
+		f.result.ZeroIf = &backends.Check{Always: true}
+	}
+	f.own = len(f.sources)
+	for i, a := range known.bySource {
+		f.sources[i].adjustment = a
+	}
+	return f
+}
+
+func (f *fetch) check(e parser.Expr, byObject naming) *backends.Check {
+	if e == nil {
+		return nil
+	}
+	return &backends.Check{Text: message.Clip(e.String(), 200), Shape: f.shape(e, usage{role: backends.InCheck, naming: byObject})}
+}
+
+func (f *fetch) expressions() []parser.Expr {
+	return slices.DeleteFunc([]parser.Expr{f.value, f.zeroIf, f.validIf}, func(e parser.Expr) bool { return e == nil || !isNumeric(e) })
+}
+
+// run reads the value, and once more if the ages of its samples show that it was read the wrong way.
+func (f *fetch) run(ctx context.Context) error {
+	if err := f.evaluate(ctx); err != nil {
+		return err
+	}
+	if f.adjust() {
+		if err := f.evaluate(ctx); err != nil {
+			return err
 		}
 	}
-	for object := range objectsOf(j.sources) {
-		s := j.standing(object)
-		if s.fault == nil && r.Proof != nil && !valued[object] {
-			if g, found := p.valueNeed.gap(object); found {
-				s.fault = g.finding()
+	if !f.audited || f.gap != "" {
+		return nil
+	}
+	if err := f.audit(ctx, f.sources); err != nil {
+		return err
+	}
+	return f.auditRules(ctx, f.sources, maxRuleDepth)
+}
+
+// prepare queues the checks and the first probes of each source, and returns the value to send with them.
+func (f *fetch) prepare() parser.Expr {
+	f.askCheck(f.result.ValidIf, f.validIf, nil)
+	f.askCheck(f.result.ZeroIf, f.zeroIf, objectLabels(f.query.template.objectLabel))
+	for _, s := range f.sources {
+		f.observe(s)
+	}
+	return asVector(f.adjusted(f.value))
+}
+
+func (f *fetch) evaluate(ctx context.Context) error {
+	value := f.prepare()
+	if value == nil {
+		f.result.Gives = parser.DocumentedType(f.value.Type())
+	}
+	rows, call, err := f.send(ctx, value)
+	if f.result.Sent = call.sent; err != nil {
+		return err
+	}
+	f.result.Warnings, f.result.Series = call.advice, make([]backends.Series, len(rows))
+	for i, r := range rows {
+		slices.SortFunc(r.labels, func(a, b backends.Label) int { return strings.Compare(a.Name, b.Name) })
+		f.result.Series[i] = backends.Series{Labels: r.labels, Value: r.value, Histogram: r.histogram}
+	}
+	return f.flush(ctx)
+}
+
+// asVector is nil for an expression that gives no numbers.
+func asVector(e parser.Expr) parser.Expr {
+	switch e.Type() {
+	case parser.ValueTypeVector:
+		return e
+	case parser.ValueTypeScalar:
+		return call("vector", e)
+	}
+	return nil
+}
+
+func (f *fetch) askCheck(check *backends.Check, e parser.Expr, by []string) {
+	if e == nil {
+		return
+	}
+	check.Returned, check.Objects = false, nil
+	f.ask(aggregate(parser.GROUP, f.adjusted(e), by...), func(r row) {
+		check.Returned = true
+		if object := f.objectOf(r); object != "" {
+			if check.Objects == nil {
+				check.Objects = map[string]bool{}
+			}
+			check.Objects[object] = true
+		}
+	})
+}
+
+func (f *fetch) objectOf(r row) string { return r.labels.Object(f.query.template.objectLabel) }
+
+// reading gathers the facts.
+func (f *fetch) reading() backends.Reading {
+	r := f.result
+	r.AsOf, r.Partial, r.Audited = f.asOf, f.gap, f.audited
+	r.Inputs = make([]backends.Input, len(f.sources))
+	for i, s := range f.sources {
+		in := backends.Input{
+			Name: f.nameOf(s), Role: s.role, Function: s.function, Range: s.span, Ranged: s.ranged(), Pinned: s.pinned,
+			Samples: make(map[string]backends.Samples, len(s.facts)), PerObject: s.perObject, Rule: s.rule,
+		}
+		for object, samples := range s.facts {
+			in.Samples[object] = *samples
+		}
+		for j, other := range f.sources {
+			if other.role == s.role && s.role != backends.InCheck && other.covers(s) && !s.covers(other) {
+				in.Within = append(in.Within, j)
 			}
 		}
-		times[object] = s.at
-		if s.fault != nil {
-			if r.ByObject == nil {
-				r.ByObject = map[string]backends.Finding{}
-			}
-			r.ByObject[object] = *s.fault
+		r.Inputs[i] = in
+		if s.replicaLabel != "" {
+			r.Warnings = append(r.Warnings, "the query adds up two copies of "+in.Name+", which differ only in "+s.replicaLabel+
+				"; let the server deduplicate them, or use max without ("+s.replicaLabel+") inside the sum")
 		}
-	}
-	r.Series = make([]backends.Series, len(p.series))
-	for i, row := range p.series {
-		at, own := times[row.labels.Get(p.template.objectLabel)]
-		if !own {
-			at = whole.at
-		}
-		slices.SortFunc(row.labels, func(a, b backends.Label) int { return strings.Compare(a.Name, b.Name) })
-		r.Series[i] = backends.Series{Labels: row.labels, Value: row.value, Histogram: row.histogram, Time: p.orNow(at)}
-	}
-
-	switch {
-	case said.gap != "":
-		r.Finding = &backends.Finding{Cause: backends.Incomplete, Seen: said.gap, Fix: fixIncomplete}
-	case !isNumeric(p.valueExpr):
-		r.Finding = &backends.Finding{
-			Cause: backends.NotNumeric, Seen: "the query gives a " + parser.DocumentedType(p.valueExpr.Type()), Fix: fixNotNumeric,
-		}
-	case whole.fault != nil:
-		r.Finding = whole.fault
-	case p.guard != nil && !p.guard.answered():
-		r.Finding = &backends.Finding{
-			Cause: backends.Unguarded,
-			Seen:  "validIf returned nothing: " + message.Clip(p.validIfExpr.String(), 250),
-			Fix:   "mend what it guards against, or correct validIf",
-		}
-	}
-	if len(r.Series) > 0 {
-		r.Warnings = append(r.Warnings, hiddenBlanks(j.sources)...)
 	}
 	return r
-}
-
-func (p *plan) orNow(at time.Time) time.Time {
-	if at.IsZero() {
-		return p.asOf
-	}
-	return at
-}
-
-func objectsOf(sources []*source) map[string]struct{} {
-	objects := map[string]struct{}{}
-	for _, s := range sources {
-		for _, p := range []*probe{s.recent, s.inWindow} {
-			if p.namesObjects() {
-				for object := range p.values {
-					objects[object] = struct{}{}
-				}
-			}
-		}
-	}
-	delete(objects, "")
-	return objects
-}
-
-// hiddenBlanks warns of selectors that match nothing, in a query that has a value all the same.
-func hiddenBlanks(sources []*source) []string {
-	var warnings []string
-	for _, s := range sources {
-		if s.blank() && !s.negated {
-			warnings = append(warnings, fmt.Sprintf("%s matches nothing, so the value comes from the rest of the query", s))
-		}
-	}
-	slices.Sort(warnings)
-	return slices.Compact(warnings)
-}
-
-// prove judges the zeroIf query, which must return something, and from fresh samples.
-func (p *plan) prove() *backends.Proof {
-	j := p.judge(p.proofNeed, nil)
-	whole := j.standing("")
-	proof := &backends.Proof{Time: p.orNow(whole.at)}
-	if p.proof.namesObjects() {
-		proof.Objects = map[string]time.Time{}
-		for object := range p.proof.values {
-			if s := j.standing(object); object != "" && s.fresh {
-				proof.Objects[object] = p.orNow(s.at)
-			}
-		}
-		proof.Holds = len(proof.Objects) > 0
-	} else {
-		proof.Holds = p.proof.answered() && whole.fresh
-	}
-	if !proof.Holds {
-		what := " returned nothing"
-		if p.proof.answered() {
-			what = " rests on no fresh sample"
-		}
-		proof.Seen = cmp.Or(whole.fault, &backends.Finding{Seen: message.Clip(p.zeroIfExpr.String(), 160) + what}).Seen
-	}
-	return proof
 }

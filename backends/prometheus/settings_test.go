@@ -1,7 +1,6 @@
 package prometheus
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -37,7 +36,7 @@ func TestValidate(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			if got := fmt.Sprint(tt.settings.Validate()); !strings.Contains(got, tt.want) || strings.Contains(got, "hunter22") {
+			if got := listed(tt.settings.Validate()); !strings.Contains(got, tt.want) || strings.Contains(got, "hunter22") {
 				t.Errorf("got %s, want %s and no secret", got, tt.want)
 			}
 		})

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/plumbline/plumbline/backends"
@@ -47,19 +48,22 @@ func (b *budget) add(team string, bytes int) {
 
 // weigh estimates the memory of a reading's series, and is zero below freeBytes.
 func weigh(reading backends.Reading) int {
-	const perSeries, perLabel, perObject = 64, 48, 128
-	bytes := 0
-	for _, series := range reading.Series {
+	const perSeries, perLabel, perSamples = 64, 48, 320
+	bytes, all := 0, reading.Series
+	if reading.EarlierAudit != nil {
+		all = slices.Concat(all, reading.EarlierAudit.Series)
+	}
+	for _, series := range all {
 		bytes += perSeries
 		for _, label := range series.Labels {
 			bytes += perLabel + len(label.Name) + len(label.Value)
 		}
 	}
-	for _, finding := range reading.ByObject {
-		bytes += perObject + len(finding.Seen)
+	for _, input := range reading.Inputs {
+		bytes += perSamples * max(len(input.Samples)-1, 0)
 	}
-	if reading.Proof != nil {
-		bytes += perObject * len(reading.Proof.Objects)
+	if reading.ZeroIf != nil {
+		bytes += perSeries * len(reading.ZeroIf.Objects)
 	}
 	if bytes < freeBytes {
 		return 0

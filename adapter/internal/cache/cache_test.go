@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/adapter/internal/cache"
+	"github.com/plumbline/plumbline/adapter/internal/pool"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 )
@@ -191,7 +192,7 @@ func TestRenewRunsItsOwnJobOnceForAllCallers(t *testing.T) {
 					synctest.Wait()
 				}
 				renewal, runs := b.job("q"), 0
-				renewal.Read = func(context.Context, backends.Backend) (backends.Reading, time.Duration, error) {
+				renewal.Read = func(context.Context, backends.Backend, *pool.Result) (backends.Reading, time.Duration, error) {
 					runs++
 					time.Sleep(time.Second)
 					return backends.Reading{Sent: "renewed"}, time.Hour, nil

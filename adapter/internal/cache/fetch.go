@@ -31,6 +31,7 @@ func (c *Cache) fetch(e *entry, seen *pool.Result, renewal *pool.Job) <-chan sin
 		if renewal != nil {
 			job = *renewal
 		}
+		job.Earlier = last
 		var earlier *backends.Error
 		if hopeless {
 			earlier = last.Err

@@ -114,7 +114,7 @@ func (b bench) retain(definitions []*config.Definition) {
 
 func (b bench) job(q query) pool.Job {
 	return pool.Job{Definition: b.definition, Query: q, Namespace: "shop",
-		Read: func(ctx context.Context, _ backends.Backend) (backends.Reading, time.Duration, error) {
+		Read: func(ctx context.Context, _ backends.Backend, _ *pool.Result) (backends.Reading, time.Duration, error) {
 			return b.read(ctx, q)
 		}}
 }

@@ -14,12 +14,14 @@ type Job struct {
 	Query      backends.Query
 	// Namespace is the one that asks.
 	Namespace string
+	// Earlier is the result of the previous job for the query, or nil. It is passed to Read.
+	Earlier *Result
 	// Read makes the calls to the definition's backend, all within one turn. keepFor says how long
 	// after its return the reading may still be used, and is ignored if there is an error.
 	//
 	// It may be run again long after the request has ended, and for another definition with the
 	// same backend, team, cacheFor, maxAge and query.
-	Read func(context.Context, backends.Backend) (reading backends.Reading, keepFor time.Duration, err error)
+	Read func(ctx context.Context, backend backends.Backend, earlier *Result) (reading backends.Reading, keepFor time.Duration, err error)
 }
 
 // Team is the namespace whose share of the limits the job draws on, if any.

@@ -82,7 +82,7 @@ func (p *Pool) Run(ctx context.Context, job Job, earlier *backends.Error) *Resul
 
 func read(ctx context.Context, job Job, from backends.Backend) (_ backends.Reading, _ time.Duration, err error) {
 	defer backends.Recover(&err)
-	return job.Read(ctx, from)
+	return job.Read(ctx, from, job.Earlier)
 }
 
 func crowded(job Job, limit int) *backends.Error {

@@ -33,7 +33,7 @@ func BenchmarkAgeChecks(b *testing.B) {
 	b.Run("embedded", func(b *testing.B) {
 		prom := promtest.Start(b)
 		for _, series := range fleet {
-			prom.Write(series.Name, series.Samples()...)
+			prom.Write(series.Name, series.Samples(prom.Now())...)
 		}
 		server := httptest.NewServer(prom)
 		defer server.Close()
@@ -49,8 +49,8 @@ func compareCosts(b *testing.B, base string, written time.Time) {
 		b.Run(query.name, func(b *testing.B) {
 			resolved := scenario.Case{Query: query.text}.Resolve(b)
 			fetch := func(backend backends.Backend) {
-				if reading, err := backend.Fetch(b.Context(), resolved, backends.FetchOptions{}); err != nil || reading.Finding != nil {
-					b.Fatal(err, reading.Finding)
+				if reading, err := backend.Fetch(b.Context(), resolved, backends.FetchOptions{}); err != nil || len(reading.Series) != 1 {
+					b.Fatal(err, reading.Series)
 				}
 			}
 			warm := settings.Open(backends.Env{})

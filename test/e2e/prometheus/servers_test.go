@@ -31,13 +31,13 @@ func connect(tb testing.TB, db *testbed.TSDB) (backends.Backend, *callCounter) {
 	settings := prometheus.Settings{URL: db.URL, Timeout: backends.Duration(time.Minute)}
 	backend := settings.Open(backends.Env{Meter: counter})
 	tb.Cleanup(backend.Close)
-	return backend, counter
+	return scenario.Connect(tb, backend), counter
 }
 
 func write(tb testing.TB, db *testbed.TSDB, now time.Time, data []scenario.Series) {
 	var samples []testbed.Sample
 	for _, series := range data {
-		for _, s := range series.Samples() {
+		for _, s := range series.Samples(now) {
 			samples = append(samples, testbed.Sample{Series: series.Name, Time: now.Add(-s.Age), Value: s.Value})
 		}
 	}

@@ -78,7 +78,7 @@ func TestCheckPrintsATable(t *testing.T) {
 		}
 		for _, want := range []string{
 			"METRIC BACKEND VALUE AGE VERDICT", "errors prom - - NoData", "errors-or-zero prom 0 0s ok, proved zero", "memory aws 61.5 0s ok",
-			fmt.Sprintf("FAILED: %d metrics, 2 failing, 2 skipped, 1 error", strings.Count(shop, "- name:")),
+			fmt.Sprintf("FAILED: %d metrics, 2 failing, 2 skipped, 1 error, 1 warning", strings.Count(shop, "- name:")),
 		} {
 			if !slices.Contains(lines, want) {
 				t.Errorf("no %q in\n%s", want, &out)

@@ -167,7 +167,8 @@ func TestAHealthyPollCostsOneCall(t *testing.T) {
 			return r.Prometheus.Calls() - before
 		}
 		poll(2)
-		if calls := poll(40); calls != 40 {
+		// The server's rules are listed every five minutes.
+		if calls := poll(40); calls < 40 || calls > 42 {
 			t.Errorf("%d calls for 40 polls", calls)
 		}
 	})

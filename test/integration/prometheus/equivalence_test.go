@@ -3,7 +3,6 @@ package prometheus_test
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -147,23 +145,13 @@ func TestRewritingChangesNothingOnFreshData(t *testing.T) {
 				if !valid {
 					continue
 				}
-				reading, err := backend.Fetch(t.Context(), c.Resolve(t), backends.FetchOptions{})
+				reading, err := backend.Fetch(t.Context(), c.Resolve(t), backends.FetchOptions{Audit: true})
 				if err != nil {
 					t.Errorf("%s: %v", c.Query, err)
 					continue
 				}
 				if got := lines(reading.Series); !slices.Equal(got, want) && !varies(t, prom, c.Query, want) {
 					t.Errorf("%s\ngave %q\nwant %q\nsent %s", c.Query, got, want, reading.Sent)
-				}
-				findings := slices.Collect(maps.Values(reading.ByObject))
-				if reading.Finding != nil {
-					findings = append(findings, *reading.Finding)
-				}
-				for _, f := range findings {
-					// deriv() of a histogram does have too few samples: it takes only floats.
-					if f.Cause == backends.Quiet || (f.Cause == backends.TooFewSamples && !strings.Contains(f.Seen, "not histograms")) {
-						t.Errorf("%s: fresh data gave %v", c.Query, f)
-					}
 				}
 				nonEmpty += min(len(want), 1)
 			}

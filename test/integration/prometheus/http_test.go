@@ -29,7 +29,7 @@ import (
 // patience is the timeout of tests on the real clock, which must pass on a busy machine.
 const patience = time.Minute
 
-// recorder keeps the requests that pass through it.
+// recorder keeps the requests that pass through it, but for listings of rules.
 type recorder struct {
 	next     http.Handler
 	mu       sync.Mutex
@@ -39,7 +39,9 @@ type recorder struct {
 func (r *recorder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	_ = request.ParseForm()
 	r.mu.Lock()
-	r.requests = append(r.requests, request)
+	if !strings.HasSuffix(request.URL.Path, "/rules") {
+		r.requests = append(r.requests, request)
+	}
 	r.mu.Unlock()
 	r.next.ServeHTTP(w, request)
 }
@@ -255,7 +257,7 @@ func TestMeter(t *testing.T) {
 		expect(t, gauge, backend, "5", "")
 		prom.Behave(promtest.Behavior{Status: http.StatusTooManyRequests})
 		expect(t, gauge, backend, "BackendThrottled", "")
-		if want := (meter{"query 1s ", "query 0s BackendThrottled"}); !slices.Equal(got, want) {
+		if want := (meter{"query 1s ", "rules 0s ", "query 0s BackendThrottled"}); !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})

@@ -25,12 +25,12 @@ func connectWith(tb testing.TB, settings prometheus.Settings, handler http.Handl
 	}
 	backend := settings.Open(backends.Env{Dial: memnet.Serve(tb, handler).Dial})
 	tb.Cleanup(backend.Close)
-	return backend
+	return scenario.Connect(tb, backend)
 }
 
 func load(prom *promtest.Server, data []scenario.Series) {
 	for _, series := range data {
-		prom.Write(series.Name, series.Samples()...)
+		prom.Write(series.Name, series.Samples(prom.Now())...)
 	}
 }
 

@@ -23,7 +23,10 @@ func ManyPods(n int) Case {
 			own, answer = own.once(quiet), "Stale"
 		}
 		c.Data = append(c.Data, own, gauge(`sessions{namespace="bank",pod="`+name+`"}`, 1e6).once(lately))
-		c.Pods, want = append(c.Pods, name), append(want, name+"="+answer)
+		// Only the first three omissions are named.
+		if c.Pods = append(c.Pods, name); answer != "Stale" || i < 300 {
+			want = append(want, name+"="+answer)
+		}
 	}
 	c.Want = strings.Join(want, " ")
 	return c

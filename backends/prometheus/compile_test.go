@@ -55,7 +55,7 @@ func TestProblems(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			template, problems := Compile(tt.spec, tt.zeroIf, backends.Options{Tenant: tt.tenant})
-			if got := fmt.Sprint(problems); template != nil || !strings.Contains(got, tt.want) {
+			if got := listed(problems); template != nil || !strings.Contains(got, tt.want) {
 				t.Errorf("got %s, want %s", got, tt.want)
 			}
 		})
@@ -126,4 +126,12 @@ func TestTraits(t *testing.T) {
 	if traits.MaxAge != 2*time.Minute || traits.CacheFor != 5*time.Second {
 		t.Errorf("the defaults are %v and %v, want 2m and 5s", traits.MaxAge, traits.CacheFor)
 	}
+}
+
+// listed writes each problem with its path.
+func listed(problems []backends.Problem) (text string) {
+	for _, problem := range problems {
+		text += fmt.Sprintln(problem.Path, problem.Message)
+	}
+	return text
 }

@@ -107,7 +107,10 @@ func (q *query) picksName(s *parser.VectorSelector) bool {
 }
 
 // holdsNamespace reports whether m is what keeps this request to its own namespace.
-func (q *query) holdsNamespace(m *labels.Matcher) bool {
+func (q *query) holdsNamespace(m *labels.Matcher) bool { return q.fills(m, backends.NamespaceKey) }
+
+// fills reports whether the request has filled a placeholder of m.
+func (q *query) fills(m *labels.Matcher, key string) bool {
 	i := slices.Index(q.filled, m)
-	return i >= 0 && slices.Contains(q.template.holes[i].keys, backends.NamespaceKey)
+	return i >= 0 && slices.Contains(q.template.holes[i].keys, key)
 }

@@ -97,10 +97,17 @@ func TestKeysDifferWheneverReadingsCould(t *testing.T) {
 	}
 }
 
+// firstCall is the text that a fetch begins with.
+func firstCall(q backends.Query, audit bool) string {
+	f := new(backend).newFetch(q.(*query), backends.FetchOptions{Audit: audit}, adjustments{})
+	text, _ := f.compose(f.prepare())
+	return text
+}
+
 // sent parses what a fetch would send.
 func sent(t *testing.T, q backends.Query) parser.Expr {
 	t.Helper()
-	text := newPlan(q.(*query), shortcuts{}).sent
+	text := firstCall(q, true)
 	e, err := promQL.ParseExpr(text)
 	if err != nil {
 		t.Fatalf("%s became %s: %v", q, text, err)
@@ -162,7 +169,7 @@ func FuzzSelectorValue(f *testing.F) {
 	})
 }
 
-// FuzzCompile requires whatever compiles for a team to be sent as valid PromQL, fenced throughout.
+// FuzzCompile requires whatever compiles for a team to be sent as valid PromQL, confined throughout.
 func FuzzCompile(f *testing.F) {
 	for _, seed := range []string{
 		`sum by (pod) (rate(x{a="<<a>>"}[5m])) / on (pod) group_left y offset 1m`,
@@ -188,7 +195,7 @@ func FuzzCompile(f *testing.F) {
 		}
 		for _, s := range selectors(sent(t, q)) {
 			if !slices.ContainsFunc(s.LabelMatchers, func(m *labels.Matcher) bool { return sameMatcher(m, equalTo("namespace", "shop")) }) {
-				t.Fatalf("%s, from %q, is not fenced", s, text)
+				t.Fatalf("%s, from %q, is not confined", s, text)
 			}
 		}
 	})
@@ -215,13 +222,13 @@ func BenchmarkResolve(b *testing.B) {
 	}
 }
 
-func BenchmarkPlan(b *testing.B) {
+func BenchmarkCompose(b *testing.B) {
 	q, err := mustCompile(b, Spec{Query: `sum(x{namespace="<<namespace>>", queue="orders"})`}, "", backends.Options{}).Resolve(request())
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		newPlan(q.(*query), shortcuts{})
+		firstCall(q, false)
 	}
 }

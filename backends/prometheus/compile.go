@@ -92,30 +92,14 @@ func Compile(spec Spec, zeroIf string, opts backends.Options) (backends.Template
 // Traits implements backends.Template.
 func (t *template) Traits() backends.Traits { return t.traits }
 
-// team identifies whoever wrote the template and what they may see. It is "" for the administrator.
-func (t *template) team() string {
-	if t.tenant == nil {
-		return ""
-	}
-	return t.tenant.Label + "=" + t.tenant.Namespace
-}
-
-// fence is the matcher forced on every selector, or nil.
-func (t *template) fence() *labels.Matcher {
-	if t.tenant == nil || t.tenant.Label == "" {
-		return nil
-	}
-	return equalTo(t.tenant.Label, t.tenant.Namespace)
-}
-
 // namespaced leaves out the guards that give no number and speak for no object, so that a guard
 // may watch an exporter in another namespace.
 func (t *template) namespaced() bool {
-	if t.fence() != nil {
+	if t.confined() {
 		return true
 	}
 	all := selectors(t.value)
-	if t.objectLabel != "" && t.zeroIf != nil && mayHaveLabel(t.zeroIf, t.objectLabel) {
+	if t.objectLabel != "" && t.zeroIf != nil && mayNameObjects(t.zeroIf, t.objectLabel) {
 		all = append(all, selectors(t.zeroIf)...)
 	}
 	return !slices.ContainsFunc(all, func(s *parser.VectorSelector) bool {
@@ -156,7 +140,9 @@ func (c *compiler) compileZeroIf(zeroIf string) {
 			backends.LastWasZero)
 	default:
 		c.zeroIf = c.parseGuard("zeroIf", zeroIf)
-		if c.zeroIf != nil && !slices.ContainsFunc(selectors(c.zeroIf), func(s *parser.VectorSelector) bool { return !shifted(s) }) {
+		if c.zeroIf != nil && !slices.ContainsFunc(selectors(c.zeroIf), func(s *parser.VectorSelector) bool {
+			return s.Timestamp == nil && offsetOf(s.OriginalOffset, s.OriginalOffsetExpr) == 0
+		}) {
 			c.problem("zeroIf", "this query reads no fresh sample, so it proves nothing; select a metric without offset or @, or write %s", backends.Always)
 		}
 	}
@@ -209,12 +195,11 @@ func (c *compiler) parse(key, source string) parser.Expr {
 			c.requireFixed(key, n.Range, n.RangeExpr)
 		case *parser.SubqueryExpr:
 			c.requireFixed(key, n.Range, n.RangeExpr)
-		case *parser.Call:
-			if n.Func.Name == "info" && c.fence() != nil {
-				c.problem(key, "info() picks its own series, which cannot be confined to a namespace; join with group_left instead")
-			}
 		}
 	})
+	if err := c.confineAll(e); err != nil {
+		c.problem(key, "%v", err)
+	}
 	return e
 }
 
@@ -243,7 +228,7 @@ func (c *compiler) requireFixed(key string, literal time.Duration, e *parser.Dur
 	}
 }
 
-// adopt notes a selector's placeholders, and fences it in.
+// adopt notes a selector's placeholders.
 func (c *compiler) adopt(key string, s *parser.VectorSelector) {
 	for i, parsed := range s.LabelMatchers {
 		m := &labels.Matcher{Type: parsed.Type, Name: parsed.Name, Value: parsed.Value}
@@ -260,9 +245,6 @@ func (c *compiler) adopt(key string, s *parser.VectorSelector) {
 		default:
 			c.holes = append(c.holes, hole{matcher: m, keys: keys, guard: key != "query"})
 		}
-	}
-	if fence := c.fence(); fence != nil {
-		s.LabelMatchers = withMatchers(s.LabelMatchers, fence)
 	}
 }
 

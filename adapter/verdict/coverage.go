@@ -1,0 +1,122 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
+)
+
+// maxNamed is how many targets a message names.
+const maxNamed = 3
+
+// coverageDoubts lists the ways in which a live input has less than minCoverage of its load.
+func (c Case) coverageDoubts(in backends.Input, s backends.Samples) []Doubt {
+	const reason = backends.PartialResult
+	var doubts []Doubt
+	if down, doubted := c.targetsDown(in, s, reason); doubted {
+		doubts = append(doubts, down)
+	}
+	if silent := s.Silent; silent.Series > silent.Replaced {
+		missing := silent.Series - silent.Replaced
+		// Of each missing series, the value lacks one part and may still hold the other.
+		part := float64(missing) / float64(silent.Series)
+		lost := silent.Lost / float64(silent.Series)
+		if c.tooLittle(share(float64(silent.Reporting)+float64(missing)*(1-lost), float64(missing)*lost, s.Load+silent.Load*part*(1-lost), silent.Load*part*lost)) {
+			doubts = append(doubts, newDoubt(SeriesSilent, reason,
+				"check their exporters and any remote write; if they are gone for good, this passes in 15 minutes",
+				"%d of %d series of %s have stopped with no stale marker", missing, silent.Reporting+missing, in.Name))
+		}
+	}
+	switch fill := s.Fill; {
+	case fill == nil:
+	case fill.Thin > 0 && c.tooLittle(share(float64(fill.Usable), float64(fill.Thin), s.Load, fill.ThinLoad)):
+		doubts = append(doubts, tooFewSamples(in, reason))
+	case fill.Accumulates && c.tooLittle(c.filled(*fill)):
+		doubts = append(doubts, notFilled(in))
+	}
+	return doubts
+}
+
+func (c Case) tooLittle(coverage float64) bool {
+	const rounding = 1e-9 // Nine of ten is 0.9.
+	return coverage < c.Definition.MinCoverage-rounding
+}
+
+// share is the part of the whole that is present, by count or by load, whichever is less.
+func share(present, missing, presentLoad, missingLoad float64) float64 {
+	byCount := present / (present + missing)
+	if presentLoad >= 0 && missingLoad > 0 {
+		return min(byCount, presentLoad/(presentLoad+missingLoad))
+	}
+	return byCount
+}
+
+// targetsDown weighs each target by what it last reported, or like the others if that is more.
+func (c Case) targetsDown(in backends.Input, s backends.Samples, reason backends.Reason) (Doubt, bool) {
+	if len(s.Down) == 0 {
+		return Doubt{}, false
+	}
+	var missingLoad float64
+	names := make([]string, len(s.Down))
+	for i, target := range s.Down {
+		missingLoad += max(target.Load, s.Load/float64(max(s.Targets, 1)))
+		names[i] = message.Clip(target.Name, 60)
+		if target.Signal != "up" {
+			names[i] += " with " + message.Clip(target.Signal, 40) + " == 0"
+		}
+	}
+	if !c.tooLittle(share(float64(s.Targets), float64(len(s.Down)), s.Load, missingLoad)) {
+		return Doubt{}, false
+	}
+	slices.Sort(names)
+	if more := len(names) - maxNamed; more > 0 {
+		names = append(names[:maxNamed], fmt.Sprintf("%d more", more))
+	}
+	return newDoubt(TargetsDown, reason, "bring them back, or take them out of service discovery if they are gone for good",
+		"%d of %d targets of %s are down (%s)", len(s.Down), len(s.Down)+s.Targets, in.Name, strings.Join(names, ", ")), true
+}
+
+// filled estimates how much of its true value a function over a range shows.
+//
+// Counting samples cannot tell a gap from a new series, whose load others carried before it. So a rate
+// is instead compared with the slopes of its samples, where they have any.
+func (c Case) filled(fill backends.Fill) float64 {
+	if fill.Expected == 0 {
+		return 1
+	}
+	// A range that is no multiple of the scrape interval holds one sample more of some series.
+	byCount := float64(fill.Held+fill.Short) / float64(fill.Expected)
+	if !fill.Started {
+		byCount = 0
+	}
+	slopes := fill.Slopes
+	if slopes == nil || max(slopes.Latest, slopes.Fitted) <= 0 {
+		return byCount
+	}
+	missing := slopes.Latest - slopes.OverRange
+	switch {
+	case !fill.Started || fill.Full == 0:
+		// With no series to cover the gap, a lull in the latest samples must not hide it.
+		missing = max(slopes.Latest, slopes.Fitted) - slopes.OverRange
+		if fill.Started && fill.Held >= fill.Expected {
+			missing = min(missing, slopes.Latest-slopes.OverRange)
+		}
+	case !c.tooLittle(float64(fill.Held) / float64(fill.Expected)):
+		// A burst in the series that are whole is no gap.
+		missing = min(missing, slopes.OfShort)
+	}
+	return slopes.OverRange / (slopes.OverRange + max(missing, 0))
+}
+
+func notFilled(in backends.Input) Doubt {
+	return newDoubt(RangeNotFilled, backends.PartialResult, "this passes once the range has filled; if it lasts, check the scraping and any remote write",
+		"the samples of %s cover only part of the range of %s under %s()", in.Name, backends.Duration(in.Range), in.Function)
+}
+
+func tooFewSamples(in backends.Input, reason backends.Reason) Doubt {
+	return newDoubt(RangeNotFilled, reason, "widen the range to at least four scrape intervals, or wait if the series is new",
+		"%s has series with too few samples in the range of %s for %s()", in.Name, backends.Duration(in.Range), in.Function)
+}

@@ -1,0 +1,44 @@
+package backends
+
+import "time"
+
+// WholeQuery stands for an input's index where a diagnosis is about how the inputs fit together.
+const WholeQuery = -1
+
+// Diagnosis is what a backend found when it looked for the data of an empty input. Its texts follow
+// the rules of [Error].
+type Diagnosis struct {
+	Cause     Cause
+	Seen, Fix string
+	// Last is the time of the last sample of an input that has Lapsed, if that is known.
+	Last time.Time
+}
+
+// Cause classifies a Diagnosis.
+type Cause int
+
+// The causes that a backend can tell apart.
+const (
+	// Undiagnosed means that the search failed, so a mistake is not ruled out.
+	Undiagnosed Cause = iota
+	// Absent means that no data was found, and no sign of a mistake.
+	Absent
+	// Lapsed means that the input had data earlier.
+	Lapsed
+	// OtherName means that a small repair of a name or a value finds data.
+	OtherName
+	// OtherDimensions means that the data exists only with other dimension or label names.
+	OtherDimensions
+	// OtherUnit means that the data is published in another unit, or in several.
+	OtherUnit
+	// NotNumeric means that there are samples, but the backend computes no number from them.
+	NotNumeric
+
+	// These are temporary: they go once CloudWatch reports Inputs.
+	Quiet
+	Incomplete
+	MissingInput
+)
+
+// MayBeIdle reports whether the cause shows no mistake, and so leaves room for a proved zero.
+func (c Cause) MayBeIdle() bool { return c == Absent || c == Lapsed }

@@ -1,0 +1,105 @@
+package prometheus
+
+import (
+	"slices"
+	"time"
+
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+// serverLookback is how far back an instant selector looks on a server left at its default.
+const serverLookback = 5 * time.Minute
+
+// adjust sets each source's adjustment by its ages, and reports whether the query must be read again.
+// A query over healthy series has none, and is sent as written.
+func (f *fetch) adjust() (again bool) {
+	for _, s := range f.sources {
+		was := s.adjustment
+		s.lookback = f.wantedLookback(s)
+		if f.audited {
+			s.lag = f.wantedLag(s)
+		}
+		// A lookback that is no longer needed did no harm.
+		again = again || s.lag != was.lag || (s.lookback != was.lookback && s.lookback != 0)
+	}
+	return again
+}
+
+// wantedLookback makes maxAge an instant selector's lookback, where that changes what it selects.
+func (f *fetch) wantedLookback(s *source) time.Duration {
+	switch {
+	case f.maxAge > serverLookback && !f.audited:
+		return s.lookback
+	case f.maxAge > serverLookback && s.history.withinMaxAge > s.total(live), f.maxAge > serverLookback && s.lookback != 0 && s.hasOutlived():
+		return f.maxAge
+	case s.span == 0 && s.total(old) > 0:
+		return max(f.freshAge().Round(f.resolution(s)), time.Millisecond)
+	}
+	return 0
+}
+
+func (s *source) hasOutlived() bool {
+	for _, g := range s.groups {
+		if g.count(serverLookback, anyAge) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// wantedLag moves a range back to end at its newest sample, if that is fresh but overdue. Otherwise
+// the samples that have yet to arrive would count as a fall in load.
+func (f *fetch) wantedLag(s *source) time.Duration {
+	newest := s.newestAge()
+	if s.span == 0 || s.role != backends.InValue || s.negated || s.function == "present_over_time" || newest > f.freshAge() {
+		return 0
+	}
+	overdue := s.span
+	if s.countsSamples() {
+		overdue = withSlack(s.span / time.Duration(max(s.counts.fewestExpected(), 1)))
+	}
+	if newest <= overdue {
+		return 0
+	}
+	// The sample may be younger by the rounding of its time, and must stay in the range.
+	return newest - f.resolution(s)
+}
+
+// withSlack is how long after a sample the next may come before Prometheus stops extrapolating a rate.
+func withSlack(interval time.Duration) time.Duration { return interval + interval/10 }
+
+// adjusted returns e with each source's adjustment applied.
+func (f *fetch) adjusted(e parser.Expr) parser.Expr {
+	adjustmentOf := func(node parser.Expr) (*parser.VectorSelector, adjustment) {
+		selector, _ := unparen(node).(*parser.VectorSelector)
+		if i := slices.IndexFunc(f.sources, func(s *source) bool { return s.node == selector }); i >= 0 {
+			return selector, f.sources[i].adjustment
+		}
+		return nil, adjustment{}
+	}
+	return rewrite(e, func(node parser.Expr) parser.Expr {
+		switch n := node.(type) {
+		case *parser.MatrixSelector:
+			moved := *n
+			if selector, a := adjustmentOf(n.VectorSelector); a.lag != 0 {
+				earlier := *selector
+				earlier.OriginalOffset, earlier.OriginalOffsetExpr = offsetOf(selector.OriginalOffset, selector.OriginalOffsetExpr)+a.lag, nil
+				moved.VectorSelector = &earlier
+			}
+			return &moved
+		case *parser.VectorSelector:
+			if _, a := adjustmentOf(n); a.lookback != 0 {
+				return selectWithin(n, a.lookback)
+			}
+		case *parser.Call:
+			if len(n.Args) == 1 {
+				if selector, a := adjustmentOf(n.Args[0]); a.lookback != 0 {
+					return callWithin(n, selector, a.lookback)
+				}
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,92 @@
+package prometheus
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/plumbline/plumbline/backends"
+)
+
+// An audit asks what may be missing from each source. Its first probes travel with the value, and over
+// healthy series they are all that it sends. Each later round asks only what the answers so far call for.
+
+// needsAudit is false where series that are missing cannot lower the value.
+func (s *source) needsAudit() bool { return s.role != backends.InCheck && !s.negated && !s.pinned }
+
+func (f *fetch) beginAudit(s *source) {
+	if f.maxAge > serverLookback {
+		f.ask(aggregate(parser.COUNT, lastWithin(s.selector(0), f.maxAge)), func(r row) { s.history.withinMaxAge = int(r.value) })
+	}
+	if s.needsAudit() {
+		f.askEarlierSeries(s)
+		f.askSampleCounts(s)
+		f.askFailingTargets(s)
+		f.askGateway(s)
+	}
+}
+
+// audit makes the later rounds, for sources that have been observed.
+func (f *fetch) audit(ctx context.Context, sources []*source) error {
+	rounds := [][]func(*source){
+		{f.askSilentSeries, f.askFill, f.askWhatTargetsFed, f.askPushTimes},
+		{f.askSuccessors, f.askSilentLoad, f.askSilentGauges, f.askEndTimes, f.askWhatExportersFed, f.askLiveLoad},
+		{f.countSuccessors, f.countTargets},
+	}
+	for i, round := range rounds {
+		for _, s := range sources {
+			if i == 0 && !s.pinned && !s.negated {
+				f.askEndedSeries(s)
+			}
+			if s.needsAudit() {
+				for _, step := range round {
+					step(s)
+				}
+			}
+		}
+		if err := f.flush(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// askLiveLoad asks what the missing series are to be weighed against.
+func (f *fetch) askLiveLoad(s *source) {
+	missing := s.total(func(facts *backends.Samples) int {
+		if facts.Live == 0 {
+			return 0
+		}
+		if facts.Fill != nil && facts.Fill.Thin > 0 {
+			return 1
+		}
+		return facts.Silent.Series
+	})
+	if missing == 0 && !slices.ContainsFunc(s.failing, func(t failingTarget) bool { return len(t.fed) > 0 }) {
+		return
+	}
+	reporting := s.sampledSince(s.selector(0), f.longestPause(s))
+	if s.isCounter() {
+		reporting = chain(parser.LAND, call("irate", s.samples()), reporting)
+	}
+	f.askByObject(parser.SUM, s, reporting, func(facts *backends.Samples, load float64) { facts.Load = load })
+}
+
+// onInstances narrows a costly probe to a few instances. It is empty if they are too many to list.
+func onInstances(instances map[string]bool) []*labels.Matcher {
+	const maxBytes = 2 << 10
+	names := slices.Sorted(maps.Keys(instances))
+	for i, name := range names {
+		names[i] = regexp.QuoteMeta(name)
+	}
+	pattern := strings.Join(names, "|")
+	if len(pattern) > maxBytes {
+		return nil
+	}
+	return []*labels.Matcher{{Type: labels.MatchRegexp, Name: instanceLabel, Value: pattern}}
+}

@@ -1,0 +1,108 @@
+package prometheus
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/expiring"
+)
+
+const (
+	// A query's adjustments are kept for adjustmentLife after its last fetch. Most queries have none.
+	adjustmentLife = 10 * time.Minute
+	maxAdjusted    = 20_000
+	// timeoutsPerFetch bounds a fetch of several calls, each of which has the backend's timeout.
+	timeoutsPerFetch = 4
+)
+
+type backend struct {
+	client      *client
+	adjustments *expiring.Table[adjustments]
+	rules       *ruleList
+	names       *nameList
+	// exactNames is true once the server has refused a regular expression on metric names.
+	exactNames atomic.Bool
+}
+
+// adjustments are what one fetch of a query found that the next should start with.
+type adjustments struct {
+	bySource []adjustment
+	// apart is true after a timeout, which the probes may have caused. Each then has a call of its own.
+	apart bool
+}
+
+// Open implements backends.Settings.
+func (s *Settings) Open(env backends.Env) backends.Backend { return newBackend(newClient(s, env)) }
+
+func newBackend(c *client) *backend {
+	return &backend{client: c, adjustments: expiring.NewTable[adjustments](maxAdjusted, nil), rules: &ruleList{client: c}, names: newNameList()}
+}
+
+// Close implements backends.Backend.
+func (b *backend) Close() { b.client.transport.close() }
+
+var errNotPromQL = backends.Errorf(backends.InvalidConfig, "name a backend of the metric's own kind", "the query is not PromQL")
+
+// Fetch implements backends.Backend.
+func (b *backend) Fetch(ctx context.Context, resolved backends.Query, options backends.FetchOptions) (backends.Reading, error) {
+	q, ok := resolved.(*query)
+	if !ok {
+		return backends.Reading{}, errNotPromQL
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeoutsPerFetch*b.client.timeout)
+	defer cancel()
+
+	known, _ := b.adjustments.Get(q.key)
+	f := b.newFetch(q, options, known)
+	err := f.run(ctx)
+	if isRefusal(err) && options.Audit && !f.exactNames {
+		f = b.newFetch(q, options, known)
+		f.exactNames = true
+		if err = f.run(ctx); err == nil {
+			b.exactNames.Store(true)
+		}
+	}
+	if isRefusal(err) {
+		err = f.blame(ctx, err)
+	}
+	b.remember(q, f, err)
+	if err != nil {
+		return backends.Reading{Sent: f.result.Sent}, err
+	}
+	return f.reading(), nil
+}
+
+func (b *backend) remember(q *query, f *fetch, err error) {
+	next := adjustments{apart: err != nil && backends.AsError(err).Timeout}
+	// Together, the calls could have timed out again.
+	next.apart = next.apart || (f.apart && time.Since(f.began) > b.client.timeout/2)
+	for _, s := range f.sources[:f.own] {
+		next.bySource = append(next.bySource, s.adjustment)
+	}
+	if next.apart || slices.ContainsFunc(next.bySource, func(a adjustment) bool { return a != adjustment{} }) {
+		b.adjustments.Set(q.key, expiring.Share{}, adjustmentLife, next)
+	} else {
+		b.adjustments.Delete(q.key)
+	}
+}
+
+// isRefusal reports whether the server turned a call down for what it asked.
+func isRefusal(err error) bool {
+	failure := backends.AsError(err)
+	return failure != nil && failure.Reason == backends.BadQuery && failure.Fix != fixTooLarge
+}
+
+// blame finds out whether the server refused the user's queries, or only the probes beside them.
+func (f *fetch) blame(ctx context.Context, refusal error) error {
+	for _, e := range f.expressions() {
+		if _, _, err := f.send(ctx, asVector(e)); err != nil {
+			return err
+		}
+	}
+	return backends.Errorf(backends.BackendDenied,
+		"allow timestamp() and count_over_time() on its selectors, or set prometheus.verbatim: true with a validIf that shows the data is fresh",
+		"the server takes the query, but refused Plumbline's probe of the samples behind it: %s", backends.AsError(refusal).Seen)
+}

@@ -1,0 +1,304 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plumbline/plumbline/test/promtest"
+)
+
+const second = time.Second
+
+// scraped is a target of the job §j with one series, and its up.
+func scraped(instance string, s Series) []Series {
+	name, rest, _ := strings.Cut(strings.TrimSuffix(s.Name, "}"), "{")
+	target := fmt.Sprintf(`job="§j",instance=%q`, instance)
+	s.Name = name + "{" + strings.TrimSuffix(target+","+rest, ",") + "}"
+	up := Series{Name: "up{" + target + "}", Start: 1, Span: s.Span, Marked: s.Marked}
+	return []Series{s, up}
+}
+
+// failing is a target whose scrapes have failed since some age.
+func failing(instance string, s Series, since time.Duration) []Series {
+	both := scraped(instance, s.ended(since))
+	both[1].Start, both[1].Marked, both[1].Span = 0, false, promtest.Span{From: since - promtest.Interval}
+	return both
+}
+
+func targets(n int, each func(i int, instance string) []Series) []Series {
+	var all []Series
+	for i := range n {
+		all = append(all, each(i, fmt.Sprint("t", i))...)
+	}
+	return all
+}
+
+// someDown is n targets with one series each, of which the first few fail.
+func someDown(n, down int, s Series, since time.Duration) []Series {
+	return targets(n, func(i int, instance string) []Series {
+		if i < down {
+			return failing(instance, s, since)
+		}
+		return scraped(instance, s)
+	})
+}
+
+func (s Series) since(age time.Duration) Series { s.Span.From = age; return s }
+
+func (s Series) paused(from, to time.Duration, marked bool) Series {
+	s.Pauses = append(slices.Clone(s.Pauses), Pause{from, to, marked})
+	return s
+}
+
+// each is n series that differ in the label i.
+func each(n int, series func(i int, labels string) Series) []Series {
+	all := make([]Series, n)
+	for i := range all {
+		all[i] = series(i, fmt.Sprintf(`{i="%d"}`, i))
+	}
+	return all
+}
+
+func targetCases() []Case {
+	x, r := gauge(`§x`, 100), counter(`§r_total`, 100)
+	const rate = `sum(rate(§r_total[2m]))`
+	signal := func(name, instance string, value float64) Series {
+		return gauge(name+`{job="§j",instance="`+instance+`"}`, value)
+	}
+	// brokerDown is an exporter that is up, and has lost its broker.
+	brokerDown := func(instance, series string, since time.Duration) []Series {
+		return data(scraped(instance, gauge(series, 50).ended(since))[0], signal("up", instance, 1), signal("§broker_up", instance, 0))
+	}
+	return []Case{
+		{Name: "half the targets down is a doubt that names them", Data: someDown(4, 2, x, quiet), Query: `sum(§x)`,
+			Want: "PartialResult", Says: "2 of 4 targets of §x are down (§j/t0, §j/t1), and the value is at least 200"},
+		{Name: "which is withheld from an HPA that it would scale down", Data: someDown(4, 2, x, quiet), Query: `sum(§x)`, Replicas: 4, Want: "PartialResult"},
+		{Name: "and served to one that it scales up", Data: someDown(4, 2, x, quiet), Query: `sum(§x)`, Replicas: 1, Want: ">=200"},
+		{Name: "the same goes for a rate, long after its range has run empty", Data: someDown(4, 2, r, 40*minute), Query: rate, Want: "PartialResult"},
+		{Name: "a target that has been down for over an hour is forgotten", Data: someDown(4, 2, x, 70*minute), Query: `sum(§x)`, Want: "200"},
+		{Name: "one ordinary target of twenty may be down", Data: someDown(20, 1, x, quiet), Query: `sum(§x)`, Want: "1900"},
+		{Name: "and one of ten", Data: someDown(10, 1, r, quiet), Query: rate, Want: "900"},
+		{Name: "but not the one of twenty that had half the load",
+			Data: append(someDown(19, 0, r, 0), failing("big", counter(`§r_total`, 1900), quiet)...), Query: rate, Want: "PartialResult", Says: "§j/big"},
+		{Name: "a target that was idle weighs as much as the others",
+			Data: append(someDown(3, 0, x, 0), failing("idle", gauge(`§x`, 0), quiet)...), Query: `sum(§x)`, Want: "PartialResult"},
+		{Name: "targets that left service discovery are not missed",
+			Data: slices.Concat(someDown(2, 0, r, 0), scraped("a", r.ended(quiet)), scraped("b", r.ended(quiet))), Query: rate, Want: "200"},
+		{Name: "nor is a sidecar that never answered", Data: append(someDown(2, 0, x, 0), signal("up", "sidecar", 0)), Query: `sum(§x{job="§j"})`, Want: "200"},
+		{Name: "nor a target that feeds other metrics", Data: append(someDown(2, 0, x, 0), failing("db", gauge(`§y`, 5), quiet)...), Query: `sum(§x)`, Want: "200"},
+		{Name: "a query about up is its own judge of it", Data: someDown(4, 2, x, quiet), Query: `count(up{job="§j"} == 1)`, Want: "2"},
+		{Name: "a link that is down is not its exporter",
+			Data:  data(scraped("n", gauge(`§node_load`, 3))[0], signal("up", "n", 1), gauge(`§node_up{job="§j",instance="n",device="eth1"}`, 0)),
+			Query: `sum(§node_load)`, Want: "3"},
+		{Name: "nor is a dependency of a target whose series go on", Data: append(scraped("a", x), signal("§cache_up", "a", 0)), Query: `sum(§x)`, Want: "100"},
+		{Name: "or vector(0) is no answer while the target is down", Data: failing("a", x, 10*minute), Query: `sum(§x) or vector(0)`, Want: "Stale", Says: "§j/a"},
+		{Name: "nor with a join inside", Data: append(failing("a", x, 10*minute), gauge(`§info{instance="a"}`, 1)),
+			Query: `sum(§x * on (instance) group_left () §info) or vector(0)`, Want: "Stale"},
+		{Name: "nor after hours, if the query names the job", Data: failing("a", x, 2*time.Hour), Query: `sum(§x{job="§j"}) or vector(0)`, Want: "Stale"},
+		{Name: "nor is a default made of up", Data: append(failing("a", x, 10*minute), signal("up", "b", 1)), Query: `sum(§x) or sum(up{job="§j"}) - 1`, Want: "Stale"},
+		{Name: "a term whose target is down adds nothing, but waiting work still counts", Data: append(failing("a", x, 10*minute), gauge(`§waiting`, 300)),
+			Query: `sum(§waiting) + (sum(§x) or vector(0))`, Replicas: 1, Want: ">=300"},
+		{Name: "a broker that is down is no empty queue, although its exporter is up", Data: brokerDown("e", `§queue_messages`, 10*minute),
+			Query: `sum(§queue_messages)`, ZeroIf: `up{job="§j"} == 1`, Want: "Stale", Says: "§broker_up == 0"},
+		{Name: "for as long as it lasts", Data: brokerDown("e", `§queue_messages`, 5*time.Hour),
+			Query: `sum(§queue_messages)`, ZeroIf: `up{job="§j"} == 1`, Want: "Stale"},
+		{Name: "even if it has never been up", Data: data(signal("up", "e", 1), signal("§broker_up", "e", 0)),
+			Query: `sum(§broker_messages)`, ZeroIf: `up{job="§j"} == 1`, Want: "Stale"},
+		{Name: "pods whose exporters have lost their source are left out, and not taken for 0",
+			Data: slices.Concat(scraped("a", gauge(`§x{pod="a"}`, 50)), brokerDown("b", `§x{pod="b"}`, quiet),
+				data(gauge(`§up{pod="a"}`, 1), gauge(`§up{pod="b"}`, 1))),
+			Query: `sum by (pod) (§x)`, ZeroIf: `§up == 1`, Pods: []string{"a", "b"}, Want: "a=50 b=Stale"},
+		{Name: "a divisor that alone is incomplete is an error, even where it would scale up", Data: append(someDown(4, 2, x, quiet), gauge(`§work`, 1e6)),
+			Query: `sum(§work) / sum(§x)`, Replicas: 1, Want: "PartialResult", Says: "what is divided by is incomplete"},
+		{Name: "a ratio whose sides lack the same targets is a bound", Data: someDown(4, 2, x, quiet), Query: `500 * sum(§x) / count(§x)`, Replicas: 1, Want: ">=5e+04"},
+	}
+}
+
+func silenceCases() []Case {
+	stoppedAt := func(series func(string, float64) Series, name string, ages ...time.Duration) []Series {
+		return each(len(ages), func(i int, labels string) Series {
+			s := series(name+labels, 100).stopped(ages[i])
+			return s.since(20*minute + ages[i]%promtest.Interval)
+		})
+	}
+	// replaced is two pods that stopped at some age without markers, and two that took over.
+	replaced := func(series func(string, float64) Series, name string, age time.Duration) []Series {
+		return each(4, func(i int, labels string) Series {
+			if i < 2 {
+				return series(name+labels, 100).stopped(age)
+			}
+			return series(name+labels, 100).since(age + promtest.Interval)
+		})
+	}
+	const rate = `sum(rate(§r_total[2m]))`
+	return []Case{
+		{Name: "series that are just past maxAge are missed, not dropped", Data: stoppedAt(gauge, `§x`, 70*second, 160*second, 160*second, 160*second),
+			Query: `sum(§x)`, Want: "PartialResult", Says: "3 of 4 series of §x have stopped with no stale marker"},
+		{Name: "and their old values raise no workload", Data: stoppedAt(gauge, `§x`, 0, quiet), Query: `sum(§x)`, Replicas: 1, Want: ">=100"},
+		{Name: "they are missed after the server has let them go", Data: stoppedAt(gauge, `§x`, 0, 0, 7*minute, 12*minute), Query: `sum(§x)`,
+			Want: "PartialResult", Says: "2 of 4"},
+		{Name: "but not after 15 minutes", Data: stoppedAt(gauge, `§x`, 0, 0, 17*minute, 17*minute), Query: `sum(§x)`, Want: "200"},
+		{Name: "nor if a stale marker ended them", Data: data(gauge(`§x{i="a"}`, 100), gauge(`§x{i="b"}`, 100).ended(7*minute)), Query: `sum(§x)`, Want: "100"},
+		{Name: "one series of twenty may be silent", Data: append(stoppedAt(gauge, `§x`, make([]time.Duration, 19)...), gauge(`§x`, 100).stopped(7*minute)),
+			Query: `sum(§x)`, Want: "1900"},
+		{Name: "but not the one with half the load", Data: append(stoppedAt(gauge, `§x`, make([]time.Duration, 19)...), gauge(`§x`, 1900).stopped(7*minute)),
+			Query: `sum(§x)`, Want: "PartialResult"},
+		{Name: "a rate misses silent series long before maxAge", Data: stoppedAt(counter, `§r_total`, 0, 0, 90*second, 90*second), Query: rate, Want: "PartialResult"},
+		{Name: "pods that were replaced without markers count once", Data: replaced(gauge, `§x`, quiet), Query: `sum(§x)`, Want: "200"},
+		{Name: "also later", Data: replaced(counter, `§r_total`, 9*minute), Query: rate, Want: "200"},
+		{Name: "a new target replaces an old one before it has as many series",
+			Data: data(gauge(`§x{instance="old",i="1"}`, 100).stopped(7*minute), gauge(`§x{instance="old",i="2"}`, 0).stopped(7*minute),
+				gauge(`§x{instance="new",i="1"}`, 100).since(7*minute)), Query: `sum(§x)`, Want: "100"},
+		{Name: "two new pods do not replace four", Data: append(replaced(gauge, `§x`, 6*minute), gauge(`§x{i="a"}`, 100).stopped(6*minute), gauge(`§x{i="b"}`, 100).stopped(6*minute)),
+			Query: `sum(§x)`, Want: "PartialResult", Says: "2 of 4"},
+	}
+}
+
+func rangeCases() []Case {
+	four := func(series func(i int, s Series) Series) []Series {
+		return each(4, func(i int, labels string) Series { return series(i, counter(`§r_total`+labels, 250)) })
+	}
+	all := func(change func(Series) Series) []Series {
+		return four(func(_ int, s Series) Series { return change(s) })
+	}
+	half := func(change func(Series) Series) []Series {
+		return four(func(i int, s Series) Series { return []Series{change(s), s}[i/2] })
+	}
+	inTurn := func(interval time.Duration) []Series {
+		return four(func(i int, s Series) Series { return s.every(interval, interval*time.Duration(i)/4+2*second) })
+	}
+	const rate = `sum(rate(§r_total[5m]))`
+	ab := []string{"a", "b"}
+	return []Case{
+		{Name: "a late counter is read as of its newest sample", Data: data(counter(`§r_total`, 50).stopped(90 * second)),
+			Query: `sum(rate(§r_total[2m]))`, Want: "50", Age: 90 * second},
+		{Name: "even if its range is empty by now", Data: all(func(s Series) Series { return s.stopped(100 * second) }),
+			Query: `sum(increase(§r_total[1m]))`, Want: "6e+04", Age: 100 * second},
+		{Name: "a scrape a minute fills a range of two", Data: inTurn(minute), Query: `sum(rate(§r_total[2m]))`, Want: "1000"},
+		{Name: "so does one that does not divide it", Data: inTurn(45 * second), Query: `sum(rate(§r_total[2m]))`, Want: "1000"},
+		{Name: "an idle counter on such a scrape is a real 0",
+			Data: each(4, func(i int, labels string) Series {
+				return gauge(`§r_total`+labels, 7).every(45*second, time.Duration(i)*11*second+2*second)
+			}),
+			Query: `sum(rate(§r_total[2m]))`, Want: "0"},
+		{Name: "series that are back after a gap leave their range unfilled", Data: half(func(s Series) Series { return s.paused(10*minute, 75*second, true) }),
+			Query: `sum(increase(§r_total[5m]))`, Want: "PartialResult", Says: "cover only part of the range of 5m"},
+		{Name: "so does the one of many with half the load",
+			Data: append(each(19, func(_ int, labels string) Series { return counter(`§r_total`+labels, 10) }),
+				counter(`§r_total`, 190).paused(10*minute, 75*second, true)), Query: `sum(increase(§r_total[5m]))`, Want: "PartialResult"},
+		{Name: "a server that has lost its storage covers a part of the range", Data: all(func(s Series) Series { return s.since(75 * second) }),
+			Query: `sum(increase(§r_total[5m]))`, Want: "PartialResult"},
+		{Name: "and so does one that was away when it began", Data: all(func(s Series) Series { return s.paused(7*minute, 2*minute, false) }),
+			Query: `sum(sum_over_time(§r_total[5m]))`, Want: "PartialResult"},
+		{Name: "a gap in the middle of a counter's range loses nothing", Data: all(func(s Series) Series { return s.paused(4*minute, 2*minute, false) }),
+			Query: rate, Want: "1000"},
+		{Name: "but it does under sum_over_time", Data: data(gauge(`§x`, 1).paused(4*minute, 2*minute, false)), Query: `sum_over_time(§x[5m])`, Want: "PartialResult"},
+		{Name: "an average needs no full range", Data: data(gauge(`§x`, 5).since(75 * second)), Query: `avg_over_time(§x[10m])`, Want: "5"},
+		{Name: "a rollout fills the range with old and new pods",
+			Data: append(all(func(s Series) Series { return s.ended(150 * second) }),
+				each(4, func(i int, _ string) Series {
+					return counter(fmt.Sprintf(`§r_total{new="%d"}`, i), 250).since(150 * second)
+				})...),
+			Query: `round(sum(increase(§r_total[5m])) / 300, 250)`, Want: "1000"},
+		{Name: "a rare status code that has just appeared is no gap", Data: append(all(func(s Series) Series { return s }), counter(`§r_total{code="503"}`, 1).since(75*second)),
+			Query: `round(` + rate + `, 10)`, Want: "1000"},
+		{Name: "a counter that has just appeared at 40 is no exact 0", Data: data(gauge(`§r_total`, 40).since(75*second), gauge(`§up`, 1)),
+			Query: `sum(increase(§r_total[2m])) * 0`, ZeroIf: `§up == 1`, Want: "PartialResult"},
+		{Name: "a new pod is left out", Data: data(counter(`§r_total{pod="a"}`, 50), counter(`§r_total{pod="b"}`, 50).since(75*second)),
+			Query: `sum by (pod) (increase(§r_total[5m])) / 300`, Pods: ab, Replicas: 2, Want: "a=50 b=PartialResult"},
+		{Name: "unless the mean is above the target even so", Data: data(counter(`§r_total{pod="a"}`, 500), counter(`§r_total{pod="b"}`, 500).since(75*second)),
+			Query: `ceil(sum by (pod) (increase(§r_total[5m])) / 300 / 251) * 250`, Pods: ab, Replicas: 2, Want: "a=500 b=>=250"},
+	}
+}
+
+// evidenceCases are zeros with a proof that holds, or with a default.
+func evidenceCases() []Case {
+	flapping := gauge(`§x`, 700)
+	for age := 10 * minute; age > 90*second; age -= 45 * second {
+		flapping = flapping.paused(age, age-30*second, true)
+	}
+	cases := []Case{
+		{Name: "a backlog that only some scrapes see is not zero between them", Data: data(flapping.ended(75 * second)), Want: "NoData", Says: "just ended"},
+		{Name: "nor is one that went silent", Data: data(gauge(`§x`, 700).stopped(9 * minute)), Want: "Stale"},
+		{Name: "for an hour", Data: data(gauge(`§x`, 700).stopped(50 * minute)), Want: "Stale", Says: "last seen at"},
+		{Name: "after which the proof has the last word", Data: data(gauge(`§x`, 700).stopped(65 * minute)), Want: "0"},
+		{Name: "a queue that drained and went with its series is zero at once", Data: data(gauge(`§x`, 0).ended(75 * second)), Want: "0"},
+		{Name: "also without a stale marker", Data: data(gauge(`§x`, 0).stopped(quiet)), Want: "0"},
+		{Name: "a backlog that has just ended beside an empty one is not zero", Data: data(gauge(`§x{q="a"}`, 0), gauge(`§x{q="b"}`, 700).ended(75*second)), Want: "NoData"},
+		{Name: "a zero whose selector has never matched is warned of", Want: "0", Says: "the proved zero may hide a mistake"},
+	}
+	for i := range cases {
+		cases[i].Query, cases[i].ZeroIf, cases[i].Data = `sum(§x)`, `§up == 1`, append(cases[i].Data, gauge(`§up`, 1))
+	}
+	return append(cases,
+		Case{Name: "a term whose series ended with markers is the query's own business", Data: data(gauge(`§used`, 5), gauge(`§crashed`, 1).ended(quiet)),
+			Query: `sum(§used) + (sum(§crashed) or vector(0))`, Want: "5"},
+		Case{Name: "a pod whose gauge went silent is not proved idle", Data: data(gauge(`§x{pod="a"}`, 1), gauge(`§x{pod="b"}`, 700).stopped(30*minute), gauge(`§up`, 1)),
+			Query: `§x`, ZeroIf: `§up == 1`, Pods: []string{"a", "b", "c"}, Want: "a=1 b=Stale c=0"},
+		Case{Name: "a default does not cover a typo", Data: data(gauge(`§queue_messages`, 5)), Query: `sum(§queue_mesages) or vector(0)`, Want: "NoData", Says: "there is §queue_messages"},
+	)
+}
+
+// repairCases have a proof that holds.
+func repairCases() []Case {
+	queue := gauge(`§x{queue="orders",code="502",shard="shard-a",n="worker1"}`, 5)
+	broker := data(gauge(`§x{namespace="mq"}`, 5), gauge(`§up{namespace="mq"}`, 1))
+	cases := []Case{
+		{Name: "another separator is a repair", Data: data(gauge(`§engine:waiting`, 5)), Query: `§engine_waiting`, Want: "NoData", Says: "there is §engine:waiting"},
+		{Name: "so is a slip in a value", Data: data(queue), Query: `§x{queue="odrers"}`, Want: "NoData", Says: `would with queue="orders"`},
+		{Name: "and its letter case", Data: data(queue), Query: `§x{queue="Orders"}`, Want: "NoData", Says: `queue="orders"`},
+		{Name: "and a pattern after =", Data: data(queue), Query: `§x{code="5.."}`, Want: "NoData", Says: `would with code=~"5.."`},
+		{Name: "and the exported label", Data: data(gauge(`§x{namespace="ingress",exported_namespace="shop"}`, 5)), Query: `§x{namespace="<<namespace>>"}`,
+			Want: "NoData", Says: `exported_namespace="shop"`},
+		{Name: "and the namespace of the broker that zeroIf names", Data: broker, Query: `§x{namespace="<<namespace>>"}`, ZeroIf: `§up{namespace="mq"} == 1`,
+			Want: "NoData", Says: `would with namespace="mq"`},
+		{Name: "and a suffix on each pod's name", Data: data(gauge(`§x{pod="a:8080"}`, 5), gauge(`§x{pod="b:8080"}`, 5)), Query: `§x`, Pods: []string{"a", "b"},
+			Want: "DimensionMismatch", Says: `"a:8080"`},
+		{Name: "and pods under the exported label", Data: data(gauge(`§x{pod="exporter",exported_pod="a"}`, 5)), Query: `sum by (pod) (§x)`, Pods: []string{"a"},
+			Want: "DimensionMismatch", Says: "exported_pod"},
+		{Name: "a sibling status code is idle", Data: data(queue), Query: `§x{code="503"}`, Want: "0"},
+		{Name: "so is a sibling shard", Data: data(queue), Query: `§x{shard="shard-b"}`, Want: "0"},
+		{Name: "and a numbered sibling", Data: data(queue), Query: `§x{n="worker2"}`, Want: "0"},
+		{Name: "and the same application in another namespace", Data: append(slices.Clone(broker), gauge(`§up{namespace="shop"}`, 1)),
+			Query: `§x{namespace="<<namespace>>"}`, ZeroIf: `§up == 1`, Want: "0"},
+		{Name: "and a namespace with nearly the same name", Data: data(gauge(`§x{namespace="shops"}`, 5)), Query: `§x{namespace="<<namespace>>"}`, Want: "0"},
+		{Name: "a selector that matched this week is spelt right", Data: data(queue, gauge(`§x{queue="order"}`, 0).ended(50*time.Hour)), Query: `§x{queue="order"}`, Want: "0"},
+	}
+	for i, c := range cases {
+		if c.ZeroIf == "" {
+			cases[i].ZeroIf, cases[i].Data = `§alive`, append(c.Data, gauge(`§alive`, 1))
+		}
+		if c.Want != "0" {
+			cases[i].Hides = "onEmpty"
+		}
+	}
+	return cases
+}
+
+// sourceCases have samples that are fresher than what they measure.
+func sourceCases() []Case {
+	pushed := func(group string, age time.Duration) []Series {
+		labels := `{job="§j",shard="` + group + `"}`
+		return data(gauge(`§x`+labels, 100), Series{Name: `push_time_seconds` + labels, Start: -age.Seconds(), FromNow: true})
+	}
+	share := `sum by (pod) (rate(§r_total[5m])) / scalar(sum(rate(§r_total[5m])))`
+	return []Case{
+		{Name: "under or, an old left side gives its own age", Data: data(gauge(`§old`, 900).stopped(170*second), gauge(`§new`, 5)),
+			Query: `sum(avg_over_time(§old[10m])) or sum(§new)`, Want: "Stale", Says: "§old"},
+		{Name: "a silent pod does not take another's time", Data: data(counter(`§r_total{pod="a"}`, 1), counter(`§r_total{pod="b"}`, 1).stopped(quiet)),
+			Query: share, Pods: []string{"b"}, Want: "Stale"},
+		{Name: "an offset moves the age check with it", Data: data(gauge(`§x`, 5).stopped(400 * second)), Query: `sum(§x offset 2m)`, Want: "Stale"},
+		{Name: "and the answer's time", Data: data(gauge(`§x`, 5).stopped(2*minute + lately)), Query: `sum(§x offset 2m)`, Want: "5", Age: lately},
+		{Name: "a Pushgateway's series is as old as its push", Data: pushed("a", 90*minute), Query: `sum(§x)`, Want: "Stale"},
+		{Name: "unless validIf says what is fresh", Data: pushed("a", 90*minute), Query: `sum(§x)`, ValidIf: `time() - push_time_seconds{job="§j"} < 7200`, Want: "100"},
+		{Name: "an old group beside a fresh one is missed", Data: append(pushed("a", 90*minute), pushed("b", lately)...), Query: `sum(§x)`, Want: "PartialResult"},
+		{Name: "but not by a query for the fresh one", Data: append(pushed("a", 90*minute), pushed("b", lately)...), Query: `sum(§x{shard="b"})`, Want: "100"},
+		{Name: "a sum over both servers of an HA pair is warned of",
+			Data:  data(gauge(`§x{instance="a",prometheus_replica="0"}`, 5), gauge(`§x{instance="a",prometheus_replica="1"}`, 5)),
+			Query: `sum(§x)`, Want: "10", Says: "two copies of §x"},
+		{Name: "but not once they are merged", Data: data(gauge(`§x{instance="a",prometheus_replica="0"}`, 5), gauge(`§x{instance="a",prometheus_replica="1"}`, 5)),
+			Query: `sum(max without (prometheus_replica) (§x))`, Want: "5", Hides: "copies"},
+	}
+}
