@@ -133,5 +133,5 @@ func listed(problems []backends.Problem) (text string) {
 	for _, problem := range problems {
 		text += fmt.Sprintln(problem.Path, problem.Message)
 	}
-	return text
+	return "[" + text + "]"
 }
