@@ -41,11 +41,14 @@ func (c *converter) claimCharts(it *item) bool {
 // their order and the selectors that they accept all stay.
 func (c *converter) chart(r *release) {
 	r.item.report(true, r.Problems)
-	flags := r.Flags
-	if c.Rules.Flags.URL != "" {
-		flags = c.Rules.Flags
-	} else {
+	flags := overlay(r.Flags, c.Rules.Flags)
+	if flags.URL == "" {
 		r.item.report(true, r.Unaddressed)
+	} else if c.Rules.Flags.URL == "" && strictyaml.Find(r.Values, "prometheus", "url") == nil {
+		r.item.Note("prometheus.url is not set, so the chart's default is assumed; if it was given by --set, convert the output of helm get values")
+	}
+	if r.Escaped {
+		r.item.Note("$${ in name.as is printed as ${; escape it again if Flux or Terraform fills variables into the output")
 	}
 	if r.Flags.RelistInterval > 0 {
 		c.args = append(c.args, "--metrics-relist-interval="+backends.Duration(r.Flags.RelistInterval).String())
@@ -60,13 +63,28 @@ func (c *converter) chart(r *release) {
 		return
 	}
 	backend := config.BackendSpec{Prometheus: &prometheus.Settings{URL: unknownServer}}
-	if known, _ := flags.Backend(); known != nil { // Flags that do not work have been reported.
+	if known, err := flags.Backend(); known != nil {
 		backend.Prometheus = known.Prometheus
+	} else if flags.URL != "" {
+		r.item.Lose("%v", err)
 	}
 	// As the first backend, it is that of every rule which names none.
 	c.addBackend(r.item, backend)
 	for _, section := range r.Sections {
 		c.keepSection(r.item, section)
+	}
+}
+
+// overlay adds the command's flags to the chart's, so that another address does not drop a tenant's header.
+func overlay(chart, given prometheusadapter.Flags) prometheusadapter.Flags {
+	if given.URL == "" {
+		return chart
+	}
+	return prometheusadapter.Flags{
+		URL: given.URL, Verb: cmp.Or(strings.TrimPrefix(given.Verb, http.MethodGet), chart.Verb), Headers: slices.Concat(chart.Headers, given.Headers),
+		TokenFile: cmp.Or(given.TokenFile, chart.TokenFile), CAFile: cmp.Or(given.CAFile, chart.CAFile),
+		ClientCertFile: cmp.Or(given.ClientCertFile, chart.ClientCertFile), ClientKeyFile: cmp.Or(given.ClientKeyFile, chart.ClientKeyFile),
+		AuthInCluster: given.AuthInCluster || chart.AuthInCluster, AuthConfig: cmp.Or(given.AuthConfig, chart.AuthConfig),
 	}
 }
 

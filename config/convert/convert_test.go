@@ -187,6 +187,9 @@ func TestWhatIsLostIsNamed(t *testing.T) {
 		{"another collector alone", withMetric(sqsCollector, ""), `metrics[0]: "depth" comes from`, withoutHPA},
 		{"an Ingress's requests", withMetric(`{type: Object, object: {describedObject: {kind: Ingress, name: web}, metric: {name: "requests-per-second,web"}, target: {type: Value, value: 1}}}`,
 			jobs+"query: sum(jobs)"), `metrics[0]: "requests-per-second,web" comes from kube-metrics-adapter's collector skipper`, withoutHPA},
+		{"a Service's metric, where a rule's template was taken for pods", hitsRule + "\n---\n" +
+			withMetric(`{type: Object, object: {describedObject: {kind: Service, name: web}, metric: {name: hits}, target: {type: Value, value: 1}}}`, ""),
+			`metrics[0]: the output defines "hits" for other kinds`, withoutHPA},
 		{"a metric that nothing defines", withMetric(podsMetric, jobs+"query: sum(jobs)"), `metrics[0]: nothing in the input defines "hits"`, withHPA},
 		{"another trigger", scaledObject("", healthy, "{type: kafka}"), `triggers[1]: type "kafka"`, withHPA},
 		{"the only trigger", scaledObject("", "{type: cron}"), "no trigger is left", withoutHPA},

@@ -33,6 +33,7 @@ func TestScaledObjects(t *testing.T) {
 		{name: "a cooldown is the window", input: scaledObject(toZero+"cooldownPeriod: 600", healthy), want: "stabilizationWindowSeconds: 600", note: "every step down"},
 		{name: "it lengthens a window", input: scaledObject(toZero+"cooldownPeriod: 600, "+window, healthy), want: "stabilizationWindowSeconds: 600"},
 		{name: "and never shortens one", input: scaledObject(toZero+"cooldownPeriod: 10, "+window, healthy), want: "stabilizationWindowSeconds: 90"},
+		{name: "a Value target's window outlasts a pod's start", input: scaledObject(toZero+"cooldownPeriod: 10", `{metricType: Value, `+healthy[1:]), want: "stabilizationWindowSeconds: 300", note: "until a pod is ready"},
 		{name: "above zero, a cooldown did nothing", input: scaledObject("cooldownPeriod: 600", healthy), want: "minReplicas: 1", absent: "behavior"},
 		{name: "nor did an activation threshold", input: trigger("prometheus", promMetadata+", activationThreshold: 5"), want: "query: sum(jobs)\n"},
 		{name: "one that no query can hold is named", input: activated(toZero, "aws-cloudwatch", awsMetadata+", activationTargetMetricValue: 5"), want: "minReplicas: 0", note: "any value above 0 wakes"},

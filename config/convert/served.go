@@ -63,6 +63,8 @@ func (c *converter) checkServed(it *item, index int, entry autoscalingv2.MetricS
 			index, message.Quote(id.Name), collector, effect)
 		return false
 	case entry.External != nil && c.keepsExternalRules, entry.External == nil && c.keepsRules:
+	case entry.External == nil && slices.ContainsFunc(c.document.Metrics, func(m config.MetricSpec) bool { return m.Object != nil && m.Name == id.Name }):
+		it.Lose("metrics[%d]: the output defines %s for other kinds of object only, %s; convert with --discover, or keep the rule", index, message.Quote(id.Name), effect)
 	case annotated:
 		it.Lose("metrics[%d]: nothing in the input defines %s, %s; add its rule to the input, or a metric of that name to the output", index, message.Quote(id.Name), effect)
 	default:
@@ -79,7 +81,12 @@ func (c *converter) defines(namespace string, entry autoscalingv2.MetricSpec) bo
 			return true
 		}
 	}
+	kind := "pod"
+	if entry.Object != nil {
+		// Without a final y, a kind is the start of its plural.
+		kind = strings.TrimSuffix(strings.ToLower(entry.Object.DescribedObject.Kind), "y")
+	}
 	return entry.External == nil && slices.ContainsFunc(c.document.Metrics, func(m config.MetricSpec) bool {
-		return m.Name == name && m.Object != nil && (entry.Pods == nil || m.Object.Resource == "pods")
+		return m.Name == name && m.Object != nil && strings.HasPrefix(m.Object.Resource, kind)
 	})
 }

@@ -1,7 +1,9 @@
 package convert
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -13,7 +15,8 @@ import (
 )
 
 // sameValues mean the same in prometheus-adapter's chart and in Plumbline's. Resources, probes and
-// security contexts are not among them, since they were chosen for another program.
+// security contexts are not among them, since they were chosen for another program. Ours is empty
+// where the key is the same.
 var sameValues = []struct{ theirs, ours string }{
 	{"replicas", ""}, {"listenPort", "port"}, {"hostNetwork.enabled", "hostNetwork"}, {"service.port", ""}, {"service.annotations", ""},
 	{"rbac.create", ""}, {"serviceAccount.annotations", ""}, {"podDisruptionBudget.enabled", ""},
@@ -83,10 +86,12 @@ func (r *release) carryOver(values *yaml.Node) {
 		}
 	}
 	for _, same := range sameValues {
-		if same.ours == "" {
-			same.ours = same.theirs
+		node := take(same.theirs)
+		// Their chart takes a number in quotes, and ours does not.
+		if _, err := strconv.Atoi(node.Value); err == nil {
+			node.Tag, node.Style = "!!int", 0
 		}
-		set(same.ours, take(same.theirs))
+		set(cmp.Or(same.ours, same.theirs), node)
 	}
 	// An account that the old release has made goes with it.
 	if create := take("serviceAccount.create"); create.Value == "false" {

@@ -9,10 +9,15 @@ import (
 
 	"github.com/prometheus/prometheus/promql/parser"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	"github.com/plumbline/plumbline/backends"
 )
 
-// longestWindow is the most that the API server accepts as a stabilization window.
-const longestWindow = time.Hour
+// An HPA's scale-down window is defaultWindow unless set, and the API server accepts up to longestWindow.
+const (
+	defaultWindow = 5 * time.Minute
+	longestWindow = time.Hour
+)
 
 // idlesAtZero reports whether KEDA moves the workload between none and one replica, as an HPA can.
 func (t *translation) idlesAtZero() bool {
@@ -40,7 +45,7 @@ func (t *translation) scaleToZero() {
 	default:
 		*t.hpa.MinReplicas = 0
 		t.Note("minReplicas: 0 needs Kubernetes 1.37, or the feature gate HPAScaleToZero on kube-apiserver and kube-controller-manager; without that, convert with --keep-one-replica")
-		t.Note("if the workload is at zero when you switch, scale it to one: an HPA may wake only what it has stopped itself")
+		t.Note("only a metric from outside the workload's own pods can wake it; if it is at zero when you switch, scale it to one, since an HPA may wake only what it has stopped itself")
 		if slices.ContainsFunc(t.hpa.Metrics, isResource) {
 			t.Note("KEDA ignored CPU and memory in going to zero, but the HPA keeps a replica for as long as they ask for one")
 		}
@@ -56,19 +61,27 @@ func (t *translation) applyCooldown() {
 	}
 	behavior := cmp.Or(t.hpa.Behavior, &autoscalingv2.HorizontalPodAutoscalerBehavior{})
 	window := cmp.Or(behavior.ScaleDown, &autoscalingv2.HPAScalingRules{}).StabilizationWindowSeconds
-	if t.spec.CooldownPeriod == nil {
-		if window != nil {
-			t.Note("the step to zero follows the scale-down window of %d s, not KEDA's default cooldown of 300 s", *window)
-		}
+	cooldown := time.Duration(*cmp.Or(t.spec.CooldownPeriod, new(backends.Duration)))
+	switch {
+	case cooldown < defaultWindow && slices.ContainsFunc(t.hpa.Metrics, hasValueTarget):
+		t.Note("a Value target asks for no replica until a pod is ready, so the scale-down window must outlast a pod's start")
+		cooldown = defaultWindow
+	case t.spec.CooldownPeriod == nil && window != nil:
+		t.Note("the step to zero follows the scale-down window of %d s, not KEDA's default cooldown of 300 s", *window)
+		return
+	case t.spec.CooldownPeriod == nil:
 		return
 	}
-	cooldown := time.Duration(*t.spec.CooldownPeriod)
 	if cooldown > longestWindow {
 		t.Lose("cooldownPeriod: an HPA waits an hour at most, so the workload stops sooner than it did; shorten it, or convert with --keep-one-replica")
 	}
 	seconds := max(int32(min(cooldown, longestWindow)/time.Second), *cmp.Or(window, new(int32(0))))
 	t.scaleDown().StabilizationWindowSeconds = &seconds
-	t.Note("cooldownPeriod is now the scale-down window, %d s, which times every step down and not only the last", seconds)
+	t.Note("in place of the cooldown there is a scale-down window of %d s, which times every step down and not only the last", seconds)
+}
+
+func hasValueTarget(m autoscalingv2.MetricSpec) bool {
+	return m.External != nil && m.External.Target.Value != nil || m.Object != nil && m.Object.Target.Value != nil
 }
 
 // activate makes the metric 0 up to the trigger's activation threshold, since an HPA wakes a

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/file"
@@ -32,6 +31,8 @@ type Chart struct {
 	// OtherArgs are the extraArguments that are not among Flags.
 	OtherArgs []string
 	Problems  []config.Problem
+	// Escaped is true if names were written as $${1}. Sections have them as ${1}.
+	Escaped bool
 }
 
 // chartValues are those that decide what the adapter answers.
@@ -123,7 +124,10 @@ func readChart(origin string, release manifest.Release) Chart {
 		values.Prometheus.Port = ""
 	}
 	if rules := strictyaml.Find(c.Values, customKey); !strictyaml.IsEmpty(rules) && len(problems) == 0 {
-		values.Rules.Default = values.Rules.Default && (strictyaml.Find(rules, "default") == nil || strictyaml.Text(rules, "default") != "")
+		// To a template, any text is true, even "false".
+		if given := strictyaml.Find(rules, "default"); given != nil {
+			values.Rules.Default = !strictyaml.IsEmpty(given) && (values.Rules.Default || given.Style != 0)
+		}
 		// The chart passes over a misspelled key, and with it over rules that are meant to be served.
 		problems = strictyaml.Decode(rules, new(chartRules))
 		for i, problem := range problems {
@@ -135,6 +139,7 @@ func readChart(origin string, release manifest.Release) Chart {
 	line := strictyaml.Lines(c.Values)
 	add := func(key, written string, node *yaml.Node) {
 		if !strictyaml.IsEmpty(node) {
+			c.Escaped = unescapeNames(node) || c.Escaped
 			c.Sections = append(c.Sections, file.Section{Origin: origin, Key: key, Line: line(customKey, written), Node: node})
 		}
 	}
@@ -162,13 +167,12 @@ func (c *Chart) readArgs(at manifest.Object, values chartValues) {
 	}
 	switch {
 	case strings.Contains(c.Flags.URL, "{{") || strings.Contains(c.Flags.URL, "${"):
+		c.Flags.URL = ""
 		c.Unaddressed = append(c.Unaddressed, at.Problem("is a template, which is not run; write the address there, or give --prometheus-url", "prometheus", "url"))
 	case err != nil:
+		c.Flags = Flags{}
 		c.Problems = append(c.Problems, at.Problem(fmt.Sprintf("the chart joins url, port and path, adds extraArguments, and gets flags that do not work: %v", err), "prometheus"))
-	default:
-		return
 	}
-	c.Flags = Flags{RelistInterval: c.Flags.RelistInterval, MaxAge: c.Flags.MaxAge}
 }
 
 // ParseArgs reads the arguments of prometheus-adapter's container, and returns those that are not among Flags.
@@ -192,46 +196,6 @@ func ParseArgs(args []string) (flags Flags, others []string, err error) {
 		}
 	}
 	return flags, others, nil
-}
-
-// defaultRules are what rules.default stands for, placed at a line: a rate for each counter and a sum
-// for each gauge, for cAdvisor's series by pod, and for all others by each label that names a resource.
-func defaultRules(line int) *yaml.Node {
-	const (
-		cAdvisor = `{__name__=~"^container_.*",container!="POD",namespace!="",pod!=""}`
-		others   = `{namespace!="",__name__!~"^container_.*"}`
-		gauge    = "sum(<<.Series>>{<<.LabelMatchers>>%s}) by (<<.GroupBy>>)"
-		counter  = "sum(rate(<<.Series>>{<<.LabelMatchers>>%s}[5m])) by (<<.GroupBy>>)"
-	)
-	list := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, row := range []struct{ series, isNot, matches, query string }{
-		{cAdvisor, "", "^container_(.*)_seconds_total$", counter},
-		{cAdvisor, "^container_.*_seconds_total$", "^container_(.*)_total$", counter},
-		{cAdvisor, "^container_.*_total$", "^container_(.*)$", gauge},
-		{others, ".*_total$", "", gauge},
-		{others, ".*_seconds_total", "^(.*)_total$", counter},
-		{others, "", "^(.*)_seconds_total$", counter},
-	} {
-		rule, matcher := new(yaml.Node), ""
-		strictyaml.Set(rule, strictyaml.Node(row.series), "seriesQuery")
-		if row.isNot != "" {
-			strictyaml.Set(rule, strictyaml.Node([]map[string]string{{"isNot": row.isNot}}), "seriesFilters")
-		}
-		if row.series == cAdvisor {
-			matcher = `,container!="POD"`
-			strictyaml.Set(rule, strictyaml.Node("namespace"), "resources", "overrides", "namespace", "resource")
-			strictyaml.Set(rule, strictyaml.Node("pod"), "resources", "overrides", "pod", "resource")
-		} else {
-			strictyaml.Set(rule, strictyaml.Node("<<.Resource>>"), "resources", "template")
-		}
-		if row.matches != "" {
-			strictyaml.Set(rule, strictyaml.Node(row.matches), "name", "matches")
-		}
-		strictyaml.Set(rule, strictyaml.Node(fmt.Sprintf(row.query, matcher)), "metricsQuery")
-		list.Content = append(list.Content, rule)
-	}
-	strictyaml.Move(list, func(int) int { return line })
-	return list
 }
 
 // readCharts takes the chart's values out of a file, and gives what the chart would have made of them.
@@ -266,26 +230,4 @@ func (s *Source) readCharts(objects []manifest.Object) (found file.Found) {
 // Reads reports whether an object is the ConfigMap that rules.existing names.
 func (c Chart) Reads(object manifest.Object) bool {
 	return c.Existing != "" && object.Kind == "ConfigMap" && object.Name == c.Existing
-}
-
-// Example is a rule's query for a made-up request.
-type Example struct {
-	Query string
-	// Label names the objects in its result. It is empty for an external rule.
-	Label string
-}
-
-// Examples returns one for each rule of a section, in order, and the section's problems. That of a
-// faulty rule is empty.
-func Examples(section file.Section) ([]Example, []config.Problem) {
-	rules, problems := read([]file.Section{section})
-	examples := make([]Example, len(rules))
-	for i, r := range rules {
-		if len(r.problems) == 0 {
-			m := r.exampleMetric()
-			out, _ := m.renderFor(backends.Request{Namespace: "default", Name: "example"}) // A rule without problems renders.
-			examples[i] = Example{out.Query, m.label}
-		}
-	}
-	return examples, problems
 }
