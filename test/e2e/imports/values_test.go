@@ -47,7 +47,9 @@ func TestValuesOfPrometheusAdapter(t *testing.T) {
 	must(t, feeder.Flush(ctx))
 	succeed("check", "--config", release)
 
-	helm := exec.CommandContext(ctx, "helm", "template", "adapter", "../../../deploy/helm/plumbline", "--values", "-")
+	program, err := testbed.LookPath("helm")
+	must(t, err)
+	helm := exec.CommandContext(ctx, program, "template", "adapter", "../../../deploy/helm/plumbline", "--values", "-")
 	helm.Env, helm.Stdin, helm.Stderr = testbed.Environ(), strings.NewReader(succeed("convert", release)), t.Output()
 	rendered, err := helm.Output()
 	must(t, err)
