@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,9 @@ import (
 const noAge = "must be above zero, or every sample would be too old"
 
 const defaultMinCoverage = 0.9
+
+// byPod matches a query that groups by something like a pod.
+var byPod = regexp.MustCompile(`(?i)\bby\s*\([^)]*pod`)
 
 // compiled is the costly part of a definition. It knows no line, so it outlives edits around it.
 type compiled struct {
@@ -142,6 +146,9 @@ func (f *definer) attachQuery(def *Definition, d *Declaration) []Problem {
 	def.applyAges(d, traits)
 	if d.Spec.Object == nil && slices.Contains(traits.Placeholders, backends.NameKey) {
 		problems = append(problems, problemf(compiler.Kind, "<<name>> is an object's name, and an external metric has no object; add object, or call the placeholder something else"))
+	}
+	if def.Resource == "pods" && def.ObjectLabel == "" && d.Rank == Native && !slices.Contains(traits.Placeholders, backends.NameKey) && byPod.MatchString(traits.Text) {
+		def.Warnings = append(def.Warnings, "object.label is not set, so a Pods metric cannot tell the pods apart; set it to the label that names each pod, such as pod")
 	}
 	oneReader := def.Scope != "" || len(def.Namespaces) == 1
 	if def.ObjectLabel != "" && !traits.Namespaced && !oneReader && !RootScoped(def.Resource) {

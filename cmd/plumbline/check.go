@@ -10,7 +10,9 @@ import (
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/check"
+	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/file"
 )
 
 type checkOptions struct {
@@ -31,6 +33,7 @@ cluster. With --live it also asks the backends, and prints what each metric woul
 It exits with 1 if there is a mistake, or a metric fails. With --strict, a warning or a skipped
 metric does the same.`,
 		Example: `  plumbline check --config config.yaml
+  plumbline check --config team-configmap.yaml
   plumbline check --config config.yaml --live
   plumbline check --config config.yaml --live --metric queue-depth -n shop --selector queue=orders`,
 		Args: cobra.NoArgs,
@@ -70,11 +73,16 @@ func (o *checkOptions) run(command *cobra.Command) error {
 }
 
 func (o *checkOptions) check(command *cobra.Command) (check.Report, error) {
+	o.sources.team = &file.TeamCheck{Namespace: o.Namespace, Prometheus: o.teamPrometheus}
 	store, err := o.sources.load(command.Context(), o.Live)
 	if problems, ok := errors.AsType[config.Unreadable](err); ok {
 		return check.Unreadable(problems), nil
 	} else if err != nil {
 		return check.Report{}, err
+	}
+	if o.sources.team.Assumed {
+		report.New(command.ErrOrStderr()).Item(0, report.Faint("note:"), report.Plain("without the administrator's file, "+
+			"each backend is taken to exist and to be open to the team; its defaults, enforceLabel and enforceDimensions are not applied"))
 	}
 	engine := adapter.New(store, adapter.Options{Once: true})
 	defer engine.Close()
@@ -83,4 +91,18 @@ func (o *checkOptions) check(command *cobra.Command) (check.Report, error) {
 	o.Progress = progress.Step
 	result := check.Run(command.Context(), engine, o.Options)
 	return result, command.Context().Err()
+}
+
+// teamPrometheus is the server for a team's ConfigMap that is checked by itself.
+func (o *checkOptions) teamPrometheus() (*prometheus.Settings, error) {
+	backend, err := o.sources.rules.Backend()
+	switch {
+	case err != nil:
+		return nil, err
+	case backend != nil:
+		return backend.Prometheus, nil
+	case o.Live:
+		return nil, errors.New("--live needs a server for the team's queries; give --prometheus-url")
+	}
+	return &prometheus.Settings{URL: "http://prometheus.invalid"}, nil // Without --live, nothing is called.
 }

@@ -25,6 +25,8 @@ type imports struct {
 
 	watchAnnotations bool
 	annotations      kubemetricsadapter.Options
+
+	unconfined bool
 }
 
 // retiredFlag is one of kube-metrics-adapter's that has no counterpart.
@@ -77,6 +79,8 @@ func (i *imports) addFlags(flags *pflag.FlagSet) {
 	addServerFlags(flags, &i.annotations.Servers)
 	flags.DurationVar(&i.annotations.Interval, "default-collection-interval", 0,
 		"How long to cache an annotation's query that has no interval. The backend's cacheFor unless set.")
+	flags.BoolVar(&i.unconfined, "unconfined-imports", false,
+		"Let ExternalMetric objects and HPA annotations read a backend that has no tenants block, and so any namespace's data. Only serve needs it.")
 	for _, retired := range retiredFlags {
 		if retired.harmless == "" {
 			flags.String(retired.name, "", "")
@@ -124,6 +128,26 @@ func (i *imports) validate() error {
 		if i.flags.Changed(name) && !i.watchAnnotations {
 			return fmt.Errorf("--%s is for the queries in HPA annotations; add --watch-hpa-annotations", name)
 		}
+	}
+	return nil
+}
+
+// refuseUnconfined fails if whoever can write an object could read every namespace's data from one of
+// these backends.
+func (i *imports) refuseUnconfined(list []*config.Backend) error {
+	refuse := func(flag, object string, b *config.Backend) error {
+		return fmt.Errorf("%s: backend %q has no tenants block, so whoever can write an %s could read every namespace's data in it; "+
+			"define a %s backend of that name with a tenants block in --config, or accept that with --unconfined-imports (chart value unconfinedImports)",
+			flag, b.Name, object, b.Kind)
+	}
+	if i.unconfined {
+		return nil
+	}
+	if b := cloudwatchadapter.Unconfined(list); i.watchExternalMetrics && b != nil {
+		return refuse("--watch-externalmetrics", "ExternalMetric", b)
+	}
+	if b := i.annotations.Unconfined(list); i.watchAnnotations && b != nil {
+		return refuse("--watch-hpa-annotations", "HPA", b)
 	}
 	return nil
 }

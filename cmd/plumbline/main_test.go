@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 func TestCommandLine(t *testing.T) {
 	const head = "apiVersion: plumbline/v1\nbackends: [{name: prom, prometheus: {url: 'http://127.0.0.1:1'}}]\nmetrics:\n"
+	const team = `{kind: ConfigMap, metadata: {labels: {plumbline/metrics: "true"}}, data: {m.yaml: "metrics: [%s]"}}`
 	logsapi.ReapplyHandling = logsapi.ReapplyHandlingIgnoreUnchanged
 	t.Chdir(t.TempDir())
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
@@ -18,7 +20,11 @@ func TestCommandLine(t *testing.T) {
 		"good.yaml":     head + "  - {name: level, prometheus: {query: level}}\n",
 		"doubtful.yaml": head + "  - {name: hits, prometheus: {query: sum(hits_total) or vector(0)}, onEmpty: zero, zeroIf: always}\n",
 		"typo.yaml":     head + "  - {name: level, prometheus: {query: level}, maxage: 1m}\n",
-		"cut.yaml":      head + "  - {name: level,",
+		"team.yaml": fmt.Sprintf(team, "{name: a, namespaces: [shop], prometheus: {query: level}}, {name: b, backend: mimir, prometheus: {query: level}}, "+
+			"{name: c, cloudwatch: {namespace: App, metricName: Depth, dimensions: {}, stat: Maximum}}"),
+		"team-typo.yaml": fmt.Sprintf(team, "{name: a, prometheus: {qeury: level}}, {name: b, cloudwatch: {namespace: App, metricName: Depth, dimensions: {}, stat: Maximum, region: us-east-1}}"),
+		"pods.yaml":      head + "  - {name: busy, object: {resource: pods}, prometheus: {query: 'sum by (pod) (busy)'}}\n",
+		"cut.yaml":       head + "  - {name: level,",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -42,6 +48,11 @@ func TestCommandLine(t *testing.T) {
 		{"check --config cut.yaml -o json", true, []string{`"ok": false`, "cut.yaml:"}},
 		{"check --config absent.yaml", true, []string{"absent.yaml"}},
 		{"check --config good.yaml --selector a=b", true, []string{"add --live and --metric"}},
+		{"check --config team.yaml -n shop", false, []string{"OK: 3 metrics", "enforceLabel"}},
+		{"check --config team.yaml", true, []string{"for namespace default alone"}},
+		{"check --config team.yaml -n shop --live", true, []string{"give --prometheus-url"}},
+		{"check --config team-typo.yaml", true, []string{`did you mean "query"?`, "a team cannot set region"}},
+		{"check --config pods.yaml", false, []string{"object.label"}},
 		{"check", true, []string{"--config"}},
 
 		{"/adapter --logtostderr=true --config good.yaml", true, []string{"give --kubeconfig or --standalone"}},

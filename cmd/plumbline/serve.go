@@ -51,6 +51,7 @@ func newServeCommand() *cobra.Command {
 	flags.SortFlags = false
 	o.sources.addFlags(flags)
 	o.sources.addClusterFlags(flags)
+	o.sources.serving = true
 	flags.StringVar(&o.debugAddress, "debug-address", "", "Loopback address of the debug page, such as 127.0.0.1:8080. Off if empty.")
 	flags.Float64Var(&o.tolerance, "hpa-tolerance", autoscaler.DefaultTolerance,
 		"The HPA controller's --horizontal-pod-autoscaler-tolerance. Fallbacks depend on it.")

@@ -21,6 +21,10 @@ type sources struct {
 	watchConfigMaps bool
 	imports         imports
 	rules           rules
+	// team is nil unless a team's ConfigMap may stand without the administrator's file.
+	team *file.TeamCheck
+	// serving is true if the backends are read for others, and not with the user's own rights.
+	serving bool
 }
 
 // addFlags adds the flags of the sources that need no cluster.
@@ -63,7 +67,7 @@ func (s *sources) open() (*config.Store, *file.Source, error) {
 	if s.path == "" {
 		return nil, nil, errors.New("--config is required")
 	}
-	source := file.New(s.path, store, claim)
+	source := file.New(s.path, store, claim, file.ForTeams(s.team))
 	return store, source, source.Load()
 }
 
@@ -77,7 +81,18 @@ func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store,
 	for _, problem := range store.Catalog().Problems() {
 		klog.ErrorS(nil, "Faulty configuration", "source", problem.Source, "metric", problem.Metric, "problem", problem.Message)
 	}
+	if err := s.imports.follow(ctx, kube, store); err != nil {
+		return nil, err
+	}
+	confined := func([]*config.Backend) error { return nil }
+	if s.serving {
+		confined = s.imports.refuseUnconfined
+	}
+	if err := confined(store.Catalog().Backends()); err != nil {
+		return nil, err
+	}
 	if source != nil {
+		source.Require(confined)
 		go source.Watch(ctx)
 	}
 	if err := s.rules.follow(ctx, kube); err != nil {
@@ -94,5 +109,5 @@ func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store,
 		}
 		go teams.New(client, store).Run(ctx)
 	}
-	return store, s.imports.follow(ctx, kube, store)
+	return store, nil
 }

@@ -31,6 +31,8 @@ type Source struct {
 	store   *config.Store
 	claims  []claim
 	extract func([]manifest.Object) Found
+	// team may be nil.
+	team *TeamCheck
 
 	mu sync.Mutex
 	// tried is the last version that was loaded, well or not.
@@ -177,6 +179,9 @@ func (s *Source) deliver(data []byte) error {
 		return fmt.Errorf("finding the configuration's folder: %w", err)
 	}
 	r := reader{extract: s.extract}
+	if s.team != nil {
+		r.namespace = s.team.Namespace
+	}
 	for _, c := range s.claims {
 		r.foreign = append(r.foreign, c.keys...)
 	}
@@ -185,6 +190,11 @@ func (s *Source) deliver(data []byte) error {
 	}
 	for i := range r.content.Backends {
 		r.content.Backends[i].Spec.SetDirectory(dir)
+	}
+	if s.team != nil && len(r.sections) == 0 {
+		if err := s.team.assumeBackends(&r.content); err != nil {
+			return err
+		}
 	}
 	if s.accept != nil {
 		if err := s.accept(s.store.Catalog().BackendsWith(s.path, "", r.content)); err != nil {

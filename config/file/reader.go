@@ -22,6 +22,8 @@ type reader struct {
 	foreign []string
 	// extract may be nil.
 	extract func([]manifest.Object) Found
+	// namespace, if it is not empty, is that of a ConfigMap whose manifest names none.
+	namespace string
 	// hasQuery is true if a query or a backend is written anywhere in the file.
 	hasQuery bool
 
@@ -169,7 +171,7 @@ func (r *reader) configMap(file string, root *yaml.Node) {
 				Line: entry.Line, Path: []string{"data", entry.Key}, Message: "must be text; put | after the colon"})...)
 		case team:
 			r.found = true
-			r.content.Add(config.ReadTeam(origin, cmp.Or(strictyaml.Text(root, "metadata", "namespace"), "default"), text))
+			r.content.Add(config.ReadTeam(origin, cmp.Or(strictyaml.Text(root, "metadata", "namespace"), r.namespace, "default"), text))
 		case r.hasQuery && !queryKey.Match(text):
 			// It is another program's, whatever its keys are called.
 		case len(entries) == 1 || slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(entry.Key)) ||

@@ -37,6 +37,9 @@ watchExternalMetrics: false
 externalMetricsAllowedRoles: []
 # The HPA annotations of kube-metrics-adapter. Give its --prometheus-server in extraArgs.
 watchHPAAnnotations: false
+# Lets those objects and annotations read a backend that has no tenants block, and so any namespace's
+# data. Without one of the two, the adapter refuses to start.
+unconfinedImports: false
 
 # On the pod's loopback address, for kubectl port-forward.
 debugPage:

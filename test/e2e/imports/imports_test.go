@@ -128,7 +128,7 @@ func TestExternalMetrics(t *testing.T) {
 	}
 	// It has no --config, has the old adapter's arguments, and gets ready before there is a CRD.
 	startAdapter(t, testbed.AdapterOptions{
-		Flags: []string{"/adapter", "--cert-dir=" + t.TempDir(), "--logtostderr=true", "--v=2", "--watch-externalmetrics"},
+		Flags: []string{"/adapter", "--cert-dir=" + t.TempDir(), "--logtostderr=true", "--v=2", "--watch-externalmetrics", "--unconfined-imports"},
 		Env:   env,
 		Rules: []rbacv1.PolicyRule{{APIGroups: []string{cloudwatchadapter.Group}, Resources: []string{"externalmetrics"}, Verbs: []string{"list", "watch"}}},
 	})
@@ -154,7 +154,7 @@ func TestHPAAnnotations(t *testing.T) {
 	feeder.Set(`jobs{queue="orders"}`, 60)
 	feeder.Set(`jobs{queue="mail"}`, 30)
 	startAdapter(t, testbed.AdapterOptions{Flags: []string{
-		"--watch-hpa-annotations", "--prometheus-server=" + prometheus.URL, "--metrics-ttl=15m", "--enable-custom-metrics-api",
+		"--watch-hpa-annotations", "--unconfined-imports", "--prometheus-server=" + prometheus.URL, "--metrics-ttl=15m", "--enable-custom-metrics-api",
 	}})
 	external := func(queue string, more map[string]string) *testbed.Workload {
 		more["metric-config.external.jobs.prometheus/query"] = `sum(jobs{queue="` + queue + `"})`
@@ -263,4 +263,24 @@ func TestCommandsRefusePlainly(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnnotationsOnABackendWithTenants(t *testing.T) {
+	ctx := t.Context()
+	feeder.Set(`mails{namespace="confined"}`, 30)
+	feeder.Set(`mails{namespace="neighbour"}`, 50)
+	options := testbed.AdapterOptions{
+		Flags:  []string{"--watch-hpa-annotations"},
+		Config: fmt.Sprintf(`backends: [{name: prom, prometheus: {url: %q}}]`, prometheus.URL),
+	}
+	if _, err := cluster.Adapter(ctx, options); err == nil || !strings.Contains(err.Error(), "--unconfined-imports") {
+		t.Fatalf("without tenants the adapter starts with %v, want a refusal", err)
+	}
+
+	options.Config = strings.Replace(options.Config, "}}]", "}, tenants: {namespaces: [confined], enforceLabel: namespace}}]", 1)
+	startAdapter(t, options)
+	w := deploy(t, newHPA("confined", "mailer", testbed.ExternalMetric("mails", "type=prometheus", testbed.AverageValue("10")),
+		map[string]string{"metric-config.external.mails.prometheus/query": "sum(mails)"}))
+	must(t, w.WaitForReplicas(ctx, 3))
+	must(t, w.Holds(ctx, 3, 2))
 }

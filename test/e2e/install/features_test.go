@@ -44,6 +44,7 @@ config: {backends: ` + backend + `}
 `, servesTeams},
 		{"ExternalMetric objects", fmt.Sprintf(`
 watchExternalMetrics: true
+unconfinedImports: true
 externalMetricsAllowedRoles: ["arn:aws:iam::123456789012:role/a", "arn:aws:iam::123456789012:role/b"]
 env: [{name: AWS_ENDPOINT_URL, value: %q}, {name: AWS_REGION, value: %s}]
 `, aws.URL, cwsim.Region), func(t *testing.T, _ *pod) { servesExternalMetricObjects(t, sim) }},
@@ -57,6 +58,7 @@ config:
 `, func(t *testing.T, _ *pod) { scalesOnPods(t, "rules", "sessions") }},
 		{"HPA annotations", `
 watchHPAAnnotations: true
+unconfinedImports: true
 extraArgs: ["--prometheus-server=PROMETHEUS"]
 `, func(t *testing.T, _ *pod) { servesAnnotationsIn(t, "annotations") }},
 	} {

@@ -42,6 +42,9 @@
 {{- if .Values.watchHPAAnnotations }}
 - --watch-hpa-annotations
 {{- end }}
+{{- if .Values.unconfinedImports }}
+- --unconfined-imports
+{{- end }}
 {{- range .Values.extraArgs }}
 - {{ toJson . }}
 {{- end }}
