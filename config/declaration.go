@@ -27,8 +27,8 @@ type Content struct {
 	Metrics  []Declaration
 	// Problems belong to no metric and no backend.
 	Problems []Problem
-	// Mentions holds, by namespace, each name that stands in a team's text. While the part has a
-	// problem, those that it does not define answer InvalidConfig.
+	// Mentions holds, by namespace, what [Mentioned] found in each of a team's texts. While the part has a
+	// problem, the names that it does not define answer InvalidConfig.
 	Mentions map[string][]string
 	// Created orders the parts of a namespace. Past its limits, the older keep their place.
 	Created time.Time

@@ -12,8 +12,8 @@ const (
 	// MaxMetrics and MaxBackends bound one file.
 	MaxMetrics  = 20_000
 	MaxBackends = 256
-	// maxTeamMetrics bounds what the users of one namespace declare under tenants, in all sources together.
-	maxTeamMetrics = 500
+	// MaxTeamMetrics bounds what the users of one namespace declare under tenants, in all sources together.
+	MaxTeamMetrics = 500
 	// maxImports bounds what one source imports for one namespace, confined or not.
 	maxImports = 5000
 	// maxTeamPromQL bounds the bytes of one namespace's queries. Parsed, they take up to a hundred times that.
@@ -51,13 +51,13 @@ func (u *usage) admit(source string, d *Declaration) (problem Problem, over bool
 	}
 	if name := d.Spec.Name; d.confined() && (d.Request == "" || !u.names[name]) {
 		u.metrics++
-		u.names[name] = d.Request != "" && u.metrics <= maxTeamMetrics
-		over = u.metrics > maxTeamMetrics
+		u.names[name] = d.Request != "" && u.metrics <= MaxTeamMetrics
+		over = u.metrics > MaxTeamMetrics
 	}
 	var limit string
 	switch {
 	case over:
-		limit = fmt.Sprintf("%d metrics, so this one and those after it are left out; remove some", maxTeamMetrics)
+		limit = fmt.Sprintf("%d metrics, so this one and those after it are left out; remove some", MaxTeamMetrics)
 	case d.Rank == Imported && u.imports[source] > maxImports:
 		limit = fmt.Sprintf("%d metrics from %s, so this one and the newer ones are left out; remove some", maxImports, source)
 	case u.promQL+d.promQLBytes() > maxTeamPromQL:

@@ -88,8 +88,8 @@ func readTeam(origin, namespace string, text []byte) ([]Declaration, Unreadable)
 				"backends: a team cannot define backends; remove the key, and use one that the administrator has opened to this namespace")...)
 		}
 	}
-	if len(metrics) > maxTeamMetrics {
-		unread = append(unread, problemAt(origin, 0, "it holds %d metrics, and a namespace may have %d", len(metrics), maxTeamMetrics)...)
+	if len(metrics) > MaxTeamMetrics {
+		unread = append(unread, problemAt(origin, 0, "it holds %d metrics, and a namespace may have %d", len(metrics), MaxTeamMetrics)...)
 	}
 	if unread != nil {
 		return nil, unread[:min(len(unread), maxTopLevelProblems)]

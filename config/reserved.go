@@ -26,9 +26,30 @@ func (r reservation) definition(id Identity) *Definition {
 	}
 }
 
+// mentions are the names that stand in a part with problems.
+type mentions struct {
+	reservation
+	// lists each have names in lower case, between line breaks. A map would take many times the
+	// memory of the text that they came from.
+	lists []string
+	// defined are the part's own metrics, which need no reservation.
+	defined []*Definition
+}
+
 func (c *Catalog) reservation(namespace, name string) (r reservation, reserved bool) {
-	if own := c.scopes[namespace]; own != nil {
-		r, reserved = own.reserved[strings.ToLower(name)]
+	own := c.scopes[namespace]
+	if own == nil {
+		return r, false
+	}
+	name = strings.ToLower(name)
+	if r, reserved = own.reserved[name]; reserved && r.rank == Native {
+		return r, true
+	}
+	for _, m := range own.mentioned {
+		if slices.ContainsFunc(m.lists, func(list string) bool { return strings.Contains(list, "\n"+name+"\n") }) &&
+			!slices.ContainsFunc(m.defined, func(def *Definition) bool { return strings.EqualFold(def.Name, name) }) {
+			return m.reservation, true
+		}
 	}
 	return r, reserved
 }
@@ -37,22 +58,6 @@ func (s *scope) reserve(name string, rank Rank, problem *Problem) {
 	name = strings.ToLower(strings.TrimSpace(name))
 	if earlier, taken := s.reserved[name]; name != "" && (!taken || rank < earlier.rank) {
 		s.reserved[name] = reservation{rank, problem}
-	}
-}
-
-// reserveMentions reserves the names that a part with problems mentions, and does not define.
-func (s *scope) reserveMentions(names []string, defined []*Definition, problems []Problem) {
-	if len(problems) == 0 || len(names) == 0 {
-		return
-	}
-	known, first := map[string]bool{}, problems[0]
-	for _, def := range defined {
-		known[def.Name] = true
-	}
-	for _, name := range names {
-		if !known[name] {
-			s.reserve(name, Native, &first)
-		}
 	}
 }
 
@@ -92,9 +97,6 @@ func Mentioned(namespace string, text []byte) Content {
 		}
 	}
 	slices.Sort(names)
-	names = slices.Compact(names)
-	for i, name := range names {
-		names[i] = strings.Clone(name) // A substring would keep all of plain in memory.
-	}
-	return Content{Mentions: map[string][]string{namespace: names}}
+	list := "\n" + strings.ToLower(strings.Join(slices.Compact(names), "\n")) + "\n"
+	return Content{Mentions: map[string][]string{namespace: {list}}}
 }

@@ -43,7 +43,7 @@ func TestATeamsBrokenDefinitionNeverFallsThrough(t *testing.T) {
 		{"a resource that is left out", "pods", "object.resource", []string{"metrics: [{name: depth, object: {label: pod}, " + query + "}]"}},
 		{"a resource that is not indented", "pods", "resource", []string{"metrics: [{name: depth, resource: pods, " + query + "}]"}},
 		{"a text that is too large", "", "larger than the limit", []string{"metrics: [{name: depth}]\n#" + strings.Repeat("-", TeamLimits.Bytes)}},
-		{"past the limit on metrics", "", "limit of 500 metrics", []string{"metrics:\n" + many(maxTeamMetrics, "up"), "metrics: [{name: depth, " + query + "}]"}},
+		{"past the limit on metrics", "", "limit of 500 metrics", []string{"metrics:\n" + many(MaxTeamMetrics, "up"), "metrics: [{name: depth, " + query + "}]"}},
 		{"past the limit on PromQL", "", "limit of 512 KiB", []string{"metrics:\n" + many(32, long), "metrics: [{name: depth, prometheus: {query: '" + long + "'}}]"}},
 	}
 	for _, test := range tests {
@@ -102,7 +102,7 @@ func TestImportsAreBoundedForEachNamespace(t *testing.T) {
 
 func TestQueriesThatAreRefusedTakeNoRoom(t *testing.T) {
 	store := storeWith(t, openBackend)
-	content := costlyTeam(maxTeamMetrics-1, "x"+strings.Repeat("+1", 8000))
+	content := costlyTeam(MaxTeamMetrics-1, "x"+strings.Repeat("+1", 8000))
 	content.Add(ReadTeam("team.yaml", "shop", []byte("metrics: [{name: healthy, prometheus: {query: up}}]")))
 	store.SetParts("teams", map[string]Content{"": content})
 	c := store.Catalog()
@@ -133,7 +133,7 @@ func BenchmarkATeamsCostliestQueries(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				storeWith(b, openBackend).SetParts("teams", map[string]Content{"": costlyTeam(maxTeamMetrics, query)})
+				storeWith(b, openBackend).SetParts("teams", map[string]Content{"": costlyTeam(MaxTeamMetrics, query)})
 			}
 		})
 	}

@@ -14,7 +14,8 @@ type scope struct {
 	reports     map[partKey]*partReport
 	compiled    map[string]compiled
 	// reserved goes by name, in lower case.
-	reserved map[string]reservation
+	reserved  map[string]reservation
+	mentioned []mentions
 }
 
 type nameKey struct {
@@ -76,7 +77,9 @@ func newScope(namespace string, parts []*part, list backendList, earlier ...*sco
 			problems = append(problems, def.Problems...)
 		}
 		s.reports[p.key].problems = append(problems, s.reports[p.key].problems...)
-		s.reserveMentions(p.Mentions[namespace], defined[p.key], slices.Concat(p.Problems, s.reports[p.key].problems))
+		if all := slices.Concat(p.Problems, s.reports[p.key].problems); len(all) > 0 && p.Mentions[namespace] != nil {
+			s.mentioned = append(s.mentioned, mentions{reservation{Native, new(all[0])}, p.Mentions[namespace], defined[p.key]})
+		}
 	}
 	return s
 }

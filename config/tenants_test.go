@@ -107,10 +107,10 @@ func TestOlderMetricsKeepTheirPlaceInAFullNamespace(t *testing.T) {
 		store.Set("teams", part, content)
 	}
 	set("shop", "new", 2, 3)
-	set("shop", "old", 1, maxTeamMetrics-1)
+	set("shop", "old", 1, MaxTeamMetrics-1)
 	set("billing", "neighbour", 3, 1)
 	c := store.Catalog()
-	if len(c.Definitions()) != maxTeamMetrics+1 || c.Lookup("shop", "", "new0").Problems != nil || c.Lookup("shop", "", "new1").Problems == nil {
+	if len(c.Definitions()) != MaxTeamMetrics+1 || c.Lookup("shop", "", "new0").Problems != nil || c.Lookup("shop", "", "new1").Problems == nil {
 		t.Errorf("the wrong %d metrics are in force", len(c.Definitions()))
 	}
 	const want = "[team.yaml:3: namespace shop has reached its limit of 500 metrics, so this one and those after it are left out; remove some]"
@@ -126,7 +126,7 @@ func TestUnreadableTeamText(t *testing.T) {
 	tests := []struct{ name, text, want string }{
 		{"backends", "metrics: []\nbackends: [{name: mine}]", "team.yaml:2: backends: a team cannot define backends"},
 		{"a misspelled top-level key", "metrcs: []", `team.yaml:1: unknown key "metrcs"; did you mean "metrics"?`},
-		{"too many metrics", "metrics:" + strings.Repeat("\n- name: m", maxTeamMetrics+1), "team.yaml: it holds 501 metrics"},
+		{"too many metrics", "metrics:" + strings.Repeat("\n- name: m", MaxTeamMetrics+1), "team.yaml: it holds 501 metrics"},
 		{"a short text that expands", "x-a: &a [" + strings.Repeat("a,", 50) + "]\nx-b: [" + strings.Repeat("*a,", 50) + "]", "team.yaml:2: with its aliases expanded"},
 	}
 	for _, test := range tests {

@@ -92,6 +92,9 @@ type configMap struct {
 	kubesource.Entry[data]
 	// lastGood holds the metrics of each data key, from its last text that could be read.
 	lastGood map[string][]config.Declaration
+	// kept counts the metrics that were handed over, and cut is true if it has more.
+	kept int
+	cut  bool
 	// reported is a digest of the problems that it was last told of.
 	reported string
 }
@@ -100,17 +103,20 @@ type configMap struct {
 func (t *team) Declare(entries []kubesource.Entry[data]) map[string]config.Content {
 	changed, before := map[string]config.Content{}, t.known
 	t.known = make(map[string]*configMap, len(entries))
+	// A metric takes far more memory than its text, so those that the store would leave out are not
+	// kept. The first of them is, for the store to report.
+	room := config.MaxTeamMetrics + 1
 	for _, entry := range entries {
 		part := t.namespace + "/" + entry.Name
 		cm := before[part]
 		if cm == nil || cm.Value.uid != entry.Value.uid {
 			cm = &configMap{}
 		}
-		if cm.lastGood == nil || !maps.Equal(cm.Value.texts, entry.Value.texts) {
+		if cm.lastGood == nil || !maps.Equal(cm.Value.texts, entry.Value.texts) || cm.kept > room || cm.cut && cm.kept < room {
 			cm.Entry = entry
-			changed[part] = cm.read(t.namespace)
+			changed[part] = cm.read(t.namespace, room)
 		}
-		t.known[part] = cm
+		t.known[part], room = cm, max(room-cm.kept, 1)
 	}
 	for part := range before {
 		if t.known[part] == nil {
@@ -120,8 +126,9 @@ func (t *team) Declare(entries []kubesource.Entry[data]) map[string]config.Conte
 	return changed
 }
 
-// read parses each data key. One that cannot be read keeps its last good metrics.
-func (cm *configMap) read(namespace string) config.Content {
+// read parses each data key, and keeps as many metrics as there is room for. A key that cannot be read
+// keeps its last good metrics.
+func (cm *configMap) read(namespace string, room int) config.Content {
 	origin, content := "configmap/"+namespace+"/"+cm.Name, config.Content{Created: cm.Created}
 	keys := slices.Sorted(maps.Keys(cm.Value.texts))
 	if len(keys) > maxKeys {
@@ -133,15 +140,19 @@ func (cm *configMap) read(namespace string) config.Content {
 		keys = keys[:maxKeys]
 	}
 	lastGood := make(map[string][]config.Declaration, len(keys))
+	cm.cut = false
 	for _, key := range keys {
 		read := config.ReadTeam(origin+"["+key+"]", namespace, []byte(cm.Value.texts[key]))
 		if len(read.Problems) > 0 && len(cm.lastGood[key]) > 0 {
 			read.Metrics = cm.lastGood[key]
 			read.Problems[0].Message += " (the key's last good metrics stay in force)"
 		}
+		if left := room - len(content.Metrics); len(read.Metrics) > left {
+			read.Metrics, cm.cut = slices.Clone(read.Metrics[:left]), true
+		}
 		lastGood[key] = read.Metrics
 		content.Add(read)
 	}
-	cm.lastGood = lastGood
+	cm.lastGood, cm.kept = lastGood, len(content.Metrics)
 	return content
 }

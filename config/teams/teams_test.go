@@ -238,3 +238,42 @@ func TestManyKeysAndProblemsAreBounded(t *testing.T) {
 		}
 	})
 }
+
+func TestMetricsPastTheLimitAreFaultyUntilThereIsRoom(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		store, _ := c.start()
+		many := func(prefix string) string {
+			var text strings.Builder
+			for i := range 400 {
+				fmt.Fprintf(&text, "- {name: %s%d, prometheus: {query: up}}\n", prefix, i)
+			}
+			return "metrics:\n" + text.String()
+		}
+		want := func(when string, count int, faulty bool, names ...string) {
+			for _, name := range names {
+				def, got := store.Catalog().Lookup("shop", "", name), len(store.Catalog().Definitions())
+				if got != count || strings.Contains(fmt.Sprint(def.Problems), "limit of 500 metrics") != faulty {
+					c.Errorf("%s: %d metrics are in force, and %s has %v", when, got, name, def.Problems)
+				}
+			}
+		}
+		c.apply("a", "key", many("a"))
+		c.apply("b", "key", many("b"))
+		c.apply("c", "first", metric("c"), "second", metric("d"))
+		want("within the limit", config.MaxTeamMetrics, false, "a399", "b99")
+		want("past it", config.MaxTeamMetrics, true, "b100", "b399", "c", "d")
+		c.apply("a", "key", metric("a"))
+		want("with room", 403, false, "b399", "c", "d")
+	})
+}
+
+func TestYAMLThatIsBrokenAtTheStartHidesAClusterWideMetric(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.apply("one", "broken", strings.TrimSuffix(metric("depth"), "]"), "sound", metric("own"))
+		store, admin := c.start()
+		c.must(admin.LoadBytes([]byte(openToAll + "\n" + metric("depth"))))
+		if def := store.Catalog().Lookup("shop", "", "depth"); !strings.Contains(fmt.Sprint(def.Problems), "configmap/shop/one[broken]") || served(store) != "own" {
+			c.Errorf("depth is defined at %s, with problems %v; the team has %q", def.Source, def.Problems, served(store))
+		}
+	})
+}
