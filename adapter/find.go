@@ -140,7 +140,7 @@ func (e *Engine) explainUnknown(request Request) *backends.Error {
 	if len(kinds) > 0 {
 		slices.Sort(kinds)
 		failure.Seen += ", only the " + strings.Join(slices.Compact(kinds), " and ") + " of that name"
-		failure.Fix = "change the metric's type in the HPA, or its object in the adapter's configuration"
+		failure.Fix = "change the metric's type in the HPA, or its object.resource and object.label in the adapter's configuration"
 	} else if near := message.Nearest(request.Metric, names, 1); len(near) > 0 {
 		failure.Fix = fmt.Sprintf("did you mean %q? If not, add it to the adapter's configuration", near[0])
 	}

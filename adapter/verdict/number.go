@@ -53,7 +53,7 @@ func readsZero(series []backends.Series) bool {
 func (c Case) judgeNumbers(series []backends.Series, t term, proof proof, object string) ([]Value, *backends.Error) {
 	reduce := c.Definition.Reduce
 	if reduce == "" && len(series) > 1 {
-		return nil, ambiguous(series)
+		return nil, ambiguous(series, c.Definition)
 	}
 	values := make([]Value, len(series))
 	for i, s := range series {

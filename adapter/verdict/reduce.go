@@ -50,8 +50,11 @@ func combine(values []Value, reduce config.Reduce) Value {
 }
 
 // ambiguous gives no count of the series, which changes as pods come and go.
-func ambiguous(series []backends.Series) *backends.Error {
-	const fix = "aggregate or narrow the query to one series, or set reduce to sum, min, max or avg"
+func ambiguous(series []backends.Series, definition *config.Definition) *backends.Error {
+	fix := "aggregate or narrow the query to one series, or set reduce to sum, min, max or avg"
+	if definition.Resource != "" && definition.ObjectLabel == "" && definition.Rank == config.Native {
+		fix = "for a value for each object, as a Pods metric needs, set object.label to the label that names it; otherwise " + fix
+	}
 	var differing []string
 	for _, name := range labelNames(series) {
 		first := series[0].Labels.Get(name)

@@ -21,8 +21,8 @@ import (
 // BackendName is that of the backend which the flags describe.
 const BackendName = "prometheus"
 
-// DefaultRelistInterval is prometheus-adapter's.
-const DefaultRelistInterval = 10 * time.Minute
+// defaultRelistInterval is prometheus-adapter's.
+const defaultRelistInterval = 10 * time.Minute
 
 const (
 	backendKind       = "prometheus"
@@ -40,7 +40,7 @@ type Flags struct {
 	AuthInCluster                 bool
 	AuthConfig                    string
 
-	// RelistInterval is the time between rounds of discovery. Zero means DefaultRelistInterval.
+	// RelistInterval is the time between rounds of discovery. Zero means defaultRelistInterval.
 	RelistInterval time.Duration
 	// MaxAge is how far back discovery looks, and has no bearing on values. Zero means RelistInterval.
 	MaxAge time.Duration
@@ -58,7 +58,7 @@ func (f *Flags) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.ClientKeyFile, "prometheus-client-tls-key-file", "", "Key of that certificate.")
 	flags.BoolVar(&f.AuthInCluster, "prometheus-auth-incluster", false, "Reach --prometheus-url with the pod's service account token and CA.")
 	flags.StringVar(&f.AuthConfig, "prometheus-auth-config", "", "Kubeconfig whose credentials and TLS settings reach --prometheus-url.")
-	flags.DurationVar(&f.RelistInterval, "metrics-relist-interval", DefaultRelistInterval, "How often the rules' metric names are discovered.")
+	flags.DurationVar(&f.RelistInterval, "metrics-relist-interval", defaultRelistInterval, "How often the rules' metric names are discovered.")
 	flags.DurationVar(&f.MaxAge, "metrics-max-age", 0, "How far back that discovery looks: the relist interval unless set. For the age of values, see maxAge.")
 }
 

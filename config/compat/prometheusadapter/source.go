@@ -64,7 +64,7 @@ func New(store *config.Store, flags Flags, env backends.Env) (*Source, error) {
 			{Spec: *backend, Place: config.Place{Origin: flagsSource}, Rank: config.Imported},
 		}})
 	}
-	flags.RelistInterval = cmp.Or(flags.RelistInterval, DefaultRelistInterval)
+	flags.RelistInterval = cmp.Or(flags.RelistInterval, defaultRelistInterval)
 	flags.MaxAge = cmp.Or(flags.MaxAge, flags.RelistInterval)
 	s := &Source{
 		store: store, flags: flags, env: env, resolved: lru.New(maxResolved), reloaded: make(chan struct{}, 1),

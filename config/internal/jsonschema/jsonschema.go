@@ -54,8 +54,8 @@ func (t types) MarshalJSON() ([]byte, error) {
 	return json.Marshal([]string(t))
 }
 
-// Generate returns the schema. It fails if a key has no description, or a description no key.
-func Generate() ([]byte, error) {
+// generate returns the schema. It fails if a key has no description, or a description no key.
+func generate() ([]byte, error) {
 	g := generator{definitions: map[string]*schema{}, unused: maps.Clone(descriptions)}
 	root := g.object(reflect.TypeFor[config.Document]())
 	root.Draft, root.Title, root.Definitions = "http://json-schema.org/draft-07/schema#", "Plumbline configuration", g.definitions

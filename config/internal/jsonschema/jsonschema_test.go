@@ -17,7 +17,7 @@ const published = "../../../deploy/schema/plumbline.schema.json"
 var update = flag.Bool("update", false, "write "+published)
 
 func TestPublishedSchemaFollowsTheTypes(t *testing.T) {
-	generated, err := Generate()
+	generated, err := generate()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -86,3 +86,20 @@ func TestCheckPrintsATable(t *testing.T) {
 		}
 	})
 }
+
+func TestAPodsMetricWithoutObjectLabelNamesThatKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := rig.Start(t, "  - {name: busy, object: {resource: pods}, prometheus: {query: busy}}\n  - {name: plain, prometheus: {query: busy}}")
+		r.Prometheus.SetGauge(`busy{pod="a"}`, 1)
+		r.Prometheus.SetGauge(`busy{pod="b"}`, 2)
+		for _, name := range []string{"busy", "plain"} {
+			got := r.Engine.Answer(t.Context(), adapter.Request{Namespace: rig.Namespace, Metric: name, Resource: "pods"})
+			if got.Err == nil || !strings.Contains(got.Err.Error(), "object.label") {
+				t.Errorf("an HPA that asks for %s gets %v", name, got.Err)
+			}
+		}
+		if got := check.Run(t.Context(), r.Engine, check.Options{Live: true, Metric: "busy"}); !strings.Contains(fmt.Sprintf("%+v", got), "object.label") {
+			t.Errorf("check --live reports %+v", got)
+		}
+	})
+}
