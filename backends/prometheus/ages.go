@@ -160,8 +160,7 @@ func (f *fetch) askAges(s *source) {
 		return
 	}
 	times := call("timestamp", selector)
-	if f.audited {
-		// VictoriaMetrics' timestamp() looks past a stale marker, but its selectors do not.
+	if f.timesEnded {
 		times = chain(parser.LAND, times, selector)
 	}
 	if s.lookback > serverLookback {

@@ -23,8 +23,10 @@ type backend struct {
 	adjustments *expiring.Table[adjustments]
 	rules       *ruleList
 	names       *nameList
-	// exactNames is true once the server has refused a regular expression on metric names.
-	exactNames atomic.Bool
+	// refusedPattern is when the server last refused a regular expression on metric names, in Unix seconds.
+	refusedPattern atomic.Int64
+	// evaluatesEarlier is true once the server has evaluated a query in the past, as VictoriaMetrics does.
+	evaluatesEarlier atomic.Bool
 }
 
 // adjustments are what one fetch of a query found that the next should start with.
@@ -62,7 +64,7 @@ func (b *backend) Fetch(ctx context.Context, resolved backends.Query, options ba
 		f = b.newFetch(q, options, known)
 		f.exactNames = true
 		if err = f.run(ctx); err == nil {
-			b.exactNames.Store(true)
+			b.refusedPattern.Store(time.Now().Unix())
 		}
 	}
 	if isRefusal(err) {
@@ -71,6 +73,9 @@ func (b *backend) Fetch(ctx context.Context, resolved backends.Query, options ba
 	b.remember(q, f, err)
 	if err != nil {
 		return backends.Reading{Sent: f.result.Sent}, err
+	}
+	if f.asOf.Sub(f.at) >= time.Second {
+		b.evaluatesEarlier.Store(true)
 	}
 	return f.reading(), nil
 }

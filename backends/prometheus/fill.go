@@ -147,7 +147,7 @@ func (f *fetch) askSlopes(s *source) {
 	ask(overRange, func(slopes *backends.Slopes, v float64) { slopes.OverRange = v })
 	ask(latest, func(slopes *backends.Slopes, v float64) { slopes.Latest = v })
 	ask(chain(parser.LAND, call("deriv", s.samples()), reporting), func(slopes *backends.Slopes, v float64) { slopes.Fitted = v })
-	ask(chain(parser.LAND, chain(parser.SUB, latest, overRange), short), func(slopes *backends.Slopes, v float64) { slopes.OfShort = v })
+	ask(chain(parser.LAND, chain(parser.SUB, call("irate", s.samples()), overRange), short, s.selector(0)), func(slopes *backends.Slopes, v float64) { slopes.OfShort = v })
 }
 
 // withFill passes over an object whose series arrived between two calls.

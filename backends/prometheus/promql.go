@@ -181,6 +181,9 @@ func over(s *parser.VectorSelector, window time.Duration) parser.Expr {
 }
 
 func subquery(e parser.Expr, window, step time.Duration) *parser.SubqueryExpr {
+	if s, ok := e.(*parser.VectorSelector); ok && s.OriginalOffset != 0 {
+		e = &parser.ParenExpr{Expr: e} // VictoriaMetrics takes no range after an offset.
+	}
 	return &parser.SubqueryExpr{Expr: e, Range: window, Step: step}
 }
 

@@ -22,6 +22,8 @@ type fetch struct {
 	audited bool
 	// exactNames keeps the probes from matching metric names by a regular expression.
 	exactNames bool
+	// timesEnded allows for VictoriaMetrics, whose timestamp() looks past a stale marker, unlike its selectors.
+	timesEnded bool
 	began      time.Time
 
 	// The user's queries, resolved. The checks may be nil.
@@ -34,7 +36,8 @@ type fetch struct {
 func (b *backend) newFetch(q *query, options backends.FetchOptions, known adjustments) *fetch {
 	t := q.template
 	f := &fetch{
-		query: q, rules: b.rules, maxAge: t.traits.MaxAge, audited: options.Audit, exactNames: b.exactNames.Load(), began: time.Now(),
+		query: q, rules: b.rules, maxAge: t.traits.MaxAge, audited: options.Audit, began: time.Now(),
+		exactNames: time.Since(time.Unix(b.refusedPattern.Load(), 0)) < adjustmentLife, timesEnded: options.Audit || b.evaluatesEarlier.Load(),
 		value: q.value(), zeroIf: q.zeroIf(), validIf: q.validIf(),
 	}
 	// The probes must see past maxAge to say how old a silent series is.

@@ -134,6 +134,9 @@ func (s *Server) query(r *http.Request, data storage.Queryable, behavior Behavio
 	}
 	defer query.Close()
 	result := query.Exec(r.Context())
+	s.mu.Lock()
+	s.samples += query.Stats().Samples.TotalSamples
+	s.mu.Unlock()
 	if result.Err != nil {
 		return reply{}, result.Err
 	}

@@ -51,6 +51,7 @@ type Server struct {
 	mu        sync.Mutex
 	behavior  Behavior
 	calls     int
+	samples   int64
 	lastQuery string
 
 	scraping sync.Mutex
@@ -110,6 +111,13 @@ func (s *Server) Calls() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.calls
+}
+
+// SamplesRead counts the samples that instant queries have read so far.
+func (s *Server) SamplesRead() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.samples
 }
 
 // LastQuery is the PromQL most recently received.

@@ -5,6 +5,7 @@ package prometheus_test
 
 import (
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/test/integration/prometheus/scenario"
+	"github.com/plumbline/plumbline/test/promtest"
 	"github.com/plumbline/plumbline/test/testbed"
 )
 
@@ -47,6 +49,9 @@ func write(tb testing.TB, db *testbed.TSDB, now time.Time, data []scenario.Serie
 func TestScenarios(t *testing.T) {
 	eachServer(t, func(t *testing.T, db *testbed.TSDB) {
 		for _, c := range scenario.All() {
+			if c.OnVictoriaMetrics != "" && strings.HasSuffix(t.Name(), "VictoriaMetrics") {
+				c.Want, c.Says, c.Age = c.OnVictoriaMetrics, "", 0
+			}
 			t.Run(c.Name, func(t *testing.T) {
 				// Each case writes its own data, so that a slow machine cannot age it.
 				now := time.Now().Add(-time.Second).Truncate(time.Millisecond)
@@ -56,6 +61,23 @@ func TestScenarios(t *testing.T) {
 			})
 		}
 	})
+}
+
+// TestTheLatencyOffsetCountsAsAge polls ten seconds after a rise, which VictoriaMetrics does not show yet.
+func TestTheLatencyOffsetCountsAsAge(t *testing.T) {
+	db, now := testbed.StartVictoriaMetrics(t, "-search.latencyOffset=30s"), time.Now()
+	write(t, db, now, []scenario.Series{
+		{Name: "x", Start: 10, Span: promtest.Span{From: 5 * time.Minute, To: 11 * time.Second, Every: time.Second}},
+		{Name: "x", Start: 90, Span: promtest.Span{From: 10 * time.Second, Every: time.Second}},
+	})
+	backend, _ := connect(t, db)
+	got := scenario.Case{Query: "x"}.Ask(t, backend)
+	if age := got.Reading.AsOf.Sub(got.Time); got.Answer != "90" && (got.Answer != "10" || age < 30*time.Second) {
+		t.Errorf("got %s, aged %v: %s", got.Answer, age, got.Said)
+	}
+	if got := (scenario.Case{Query: "x", MaxAge: 20 * time.Second}).Ask(t, backend); got.Answer != "Stale" {
+		t.Errorf("with a maxAge below the offset, got %s", got.Answer)
+	}
 }
 
 func TestManyPods(t *testing.T) {
@@ -76,7 +98,7 @@ func TestLargeQueriesKeepTheRules(t *testing.T) {
 		now := time.Now()
 		write(t, db, now, append(data, stopped))
 		for _, c := range []scenario.Case{
-			{Query: `count(fleet_total)`, Replicas: 1, Want: ">=2500"},
+			{Query: `count(fleet_total)`, Want: "2500"},
 			{Query: `sum(rate(fleet_total[2m]))`, Want: "2500"},
 		} {
 			backend, counter := connect(t, db)

@@ -34,6 +34,8 @@ type Case struct {
 
 	// Want is a number, a reason, or for Pods one of those for each, as in "a=1 b=Stale".
 	Want string
+	// OnVictoriaMetrics takes the place of Want there. Its rate() divides by the time that has samples.
+	OnVictoriaMetrics string
 	// Says is in the message or the warnings, and Hides is in neither.
 	Says, Hides string
 	// Age is that of the sample behind a number, if it is not zero.
