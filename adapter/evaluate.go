@@ -17,7 +17,7 @@ import (
 	"github.com/plumbline/plumbline/config"
 )
 
-// maxOmitted is how many of the objects that were left out an evaluation names.
+// maxOmitted is how many of the objects that were left out the warnings name.
 const maxOmitted = 3
 
 // Evaluation is how far a request got, and what came of it. The fields of later stages are zero if
@@ -42,11 +42,12 @@ type Evaluation struct {
 	Doubts   []verdict.Doubt
 	Withheld bool
 	warnings []string
-	// Omitted are the first few of the LeftOut objects that are not in Values.
+	// Omitted are the objects that are not in Values.
 	Omitted []verdict.Omission
-	LeftOut int
 	// FailingSince is when the present run of failures began.
 	FailingSince time.Time
+	// Last is what is known of the data before Err.
+	Last LastSeen
 	// Fallback says what the metric's fallback does about Err.
 	Fallback FallbackState
 }
@@ -75,8 +76,8 @@ func (v Evaluation) Reason() backends.Reason {
 	return v.Err.Reason
 }
 
-// Warnings are the remarks on the definition and the reading that did not stop the answer.
-func (v Evaluation) Warnings() []string {
+// Advice is the remarks on the definition and the reading that did not stop the answer.
+func (v Evaluation) Advice() []string {
 	var warnings []string
 	if v.Definition != nil {
 		warnings = slices.Clone(v.Definition.Warnings)
@@ -87,13 +88,19 @@ func (v Evaluation) Warnings() []string {
 	if v.Cache == cache.Full {
 		warnings = append(warnings, "the cache is full, so each poll of this query goes to the backend")
 	}
+	return warnings
+}
+
+// Warnings are the Advice, and the first objects that were left out of an answer.
+func (v Evaluation) Warnings() []string {
+	warnings := v.Advice()
 	if v.Err != nil {
 		return warnings
 	}
-	for _, omission := range v.Omitted {
+	for _, omission := range v.Omitted[:min(maxOmitted, len(v.Omitted))] {
 		warnings = append(warnings, fmt.Sprintf("%s is left out: %s", omission.Object, omission.Err))
 	}
-	if more := v.LeftOut - len(v.Omitted); more > 0 {
+	if more := len(v.Omitted) - maxOmitted; more > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d more objects are left out", more))
 	}
 	return warnings
@@ -123,7 +130,7 @@ func (e *Engine) evaluate(ctx context.Context, v *Evaluation) {
 
 func (v *Evaluation) accept(judged verdict.Verdict) {
 	v.Values, v.Err, v.Doubts, v.Withheld, v.warnings = judged.Values, judged.Err, judged.Doubts, judged.Withheld, judged.Warnings
-	v.Omitted, v.LeftOut = slices.Clone(judged.Omitted[:min(maxOmitted, len(judged.Omitted))]), len(judged.Omitted)
+	v.Omitted = judged.Omitted
 	if v.Err == nil && v.Request.Resource != "" && v.Definition.ObjectLabel == "" {
 		whole := verdict.Total(v.Values) // An Object metric is exactly one item.
 		whole.Object = v.Request.Name

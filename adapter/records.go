@@ -2,15 +2,11 @@ package adapter
 
 import (
 	"cmp"
-	"slices"
 
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter/internal/cache"
 	"github.com/plumbline/plumbline/adapter/internal/history"
-	"github.com/plumbline/plumbline/adapter/internal/pool"
-	"github.com/plumbline/plumbline/adapter/verdict"
-	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/expiring"
 	"github.com/plumbline/plumbline/config"
 )
@@ -20,8 +16,6 @@ const (
 	maxUnknown = 500
 	// maxRequestKey keeps outsized requests, which are refused anyway, out of memory.
 	maxRequestKey = 3 * maxSelector
-	// MaxSeries is how many raw series a Record keeps.
-	MaxSeries = 20
 )
 
 // Record is what is known of one request. Its latest evaluation is in brief: the Values are combined
@@ -40,11 +34,11 @@ func (e *Engine) record(v *Evaluation) {
 	before := e.history.Latest(key)
 	point := history.Point{Time: v.AskedAt, Reason: v.Reason()}
 	if v.Err != nil {
-		v.FailingSince = cmp.Or(before.FailingSince, v.AskedAt)
+		v.FailingSince, v.Last = cmp.Or(before.FailingSince, v.AskedAt), lastSeen(*v, before)
 	} else if value, served := v.Value(); served {
-		point.Value = value.Number
+		point.Value, point.AtLeast = value.Number, value.AtLeast()
 	}
-	kept := len(key) <= maxRequestKey && e.history.Add(key, share, brief(*v), point, v.Err)
+	kept := len(key) <= maxRequestKey && e.history.Add(key, share, brief(*v, before), point, v.Err)
 	if kept && (before.Reason() != v.Reason() || before.Fallback != v.Fallback) {
 		logChange(*v)
 	}
@@ -58,22 +52,6 @@ func (e *Engine) forgetRemoved(definitions []*config.Definition) {
 		defined[d.Identity] = true
 	}
 	e.history.Retain(func(v Evaluation) bool { return v.Definition == nil || defined[v.Definition.Identity] })
-}
-
-// brief lets go of a large reading, which only the cache has a budget for.
-func brief(v Evaluation) Evaluation {
-	if len(v.Values) > 1 {
-		value, _ := v.Value()
-		v.Values = []verdict.Value{value}
-	}
-	if v.Result == nil {
-		return v
-	}
-	if reading := v.Result.Reading; v.Series > MaxSeries || v.Definition.ObjectLabel != "" {
-		reading = backends.Reading{Sent: reading.Sent, AsOf: reading.AsOf, Warnings: reading.Warnings, Series: slices.Clone(reading.Series[:min(MaxSeries, v.Series)])}
-		v.Result = &pool.Result{Reading: reading, Err: v.Result.Err, FetchedAt: v.Result.FetchedAt}
-	}
-	return v
 }
 
 func logChange(v Evaluation) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/plot"
 )
 
 // Listen serves Handler at a loopback address, such as 127.0.0.1:8080 or :8080, until the returned
@@ -41,7 +42,8 @@ func Handler(engine *adapter.Engine) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(QueriesPath, Queries(engine))
 	mux.Handle("/{$}", page(engine))
-	mux.Handle("/style.css", readOnly(stylesheet))
+	mux.Handle("/style.css", asset("text/css", style+plot.CSS))
+	mux.Handle("/page.js", asset("text/javascript", script))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host, _, err := net.SplitHostPort(r.Host)
 		if err != nil {

@@ -4,37 +4,40 @@ import (
 	"bytes"
 	_ "embed"
 	"html/template"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/backends/message"
+	"github.com/plumbline/plumbline/config"
 )
 
 const (
 	// pageSize keeps the page quick in a browser, however many queries there are.
 	pageSize = 100
-	// maxProblems is how many of a source's problems the page lists.
-	maxProblems = 20
+	// contentPolicy admits the page's own files only, and keeps its script from turning text into HTML.
+	contentPolicy = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src data:; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 
 var (
 	//go:embed assets/page.html
 	pageText string
 	//go:embed assets/style.css
-	style []byte
+	style string
+	//go:embed assets/page.js
+	script string
 
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 		"number":    func(value *float64) string { return report.Number(*value) },
 		"seconds":   func(age *float64) string { return backends.Duration(time.Duration(*age) * time.Second).String() },
-		"stamp":     message.Stamp,
+		"stamp":     func(at time.Time) string { return at.UTC().Format("Jan 2 15:04:05") },
 		"sparkline": sparklineOf,
-		"shown":     func(count int) int { return min(count, maxProblems) },
+		"id":        idOf,
 	}).Parse(pageText))
 )
 
@@ -44,32 +47,39 @@ type view struct {
 	Search string
 	Filter filter
 	Now    time.Time
-	// The counts are of all items, whatever the search.
-	Failing, Served, Unasked int
-	// Items are numbers First to Last of the Matches.
-	Items                []Item
+	// The counts are of all rows that the filter admits, whatever the search.
+	Failing, Served, Expired, Unasked int
+	// Rows are numbers First to Last of the Matches.
+	Rows                 []pageRow
 	First, Last, Matches int
 	// Previous and Next are links, or empty.
 	Previous, Next string
 }
 
+// Found returns those of a source's problems that the search finds.
+func (v view) Found(problems []config.Problem) excerpt[config.Problem] {
+	words := searchOf(v.Search)
+	return excerptOf(problems, func(p config.Problem) bool { return words.finds(p.String()) })
+}
+
 func page(engine *adapter.Engine) http.Handler {
 	return readOnly(func(w http.ResponseWriter, r *http.Request) {
-		v := viewOf(engine, r)
 		var body bytes.Buffer
-		if err := pageTemplate.Execute(&body, v); err != nil {
+		if err := pageTemplate.Execute(&body, viewOf(engine, r)); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
 		}
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'")
+		w.Header().Set("Content-Security-Policy", contentPolicy)
 		_, _ = body.WriteTo(w) // It fails only if the caller has gone.
 	})
 }
 
-func stylesheet(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/css; charset=utf-8")
-	_, _ = w.Write(style) // It fails only if the caller has gone.
+func asset(contentType, text string) http.Handler {
+	return readOnly(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", contentType+"; charset=utf-8")
+		_, _ = io.WriteString(w, text) // It fails only if the caller has gone.
+	})
 }
 
 func viewOf(engine *adapter.Engine, r *http.Request) view {
@@ -77,17 +87,23 @@ func viewOf(engine *adapter.Engine, r *http.Request) view {
 	v := view{Config: configOf(engine), Search: parameters.Get("q"), Filter: filterOf(r), Now: time.Now()}
 	matches := rowsOf(engine, v.Filter)
 	for _, row := range matches {
-		switch row.rank {
-		case failing:
+		switch {
+		case row.rank == failing:
 			v.Failing++
-		case served:
-			v.Served++
-		default:
+		case row.rank == unasked:
 			v.Unasked++
+		case hasExpired(row.record.Latest):
+			v.Expired++
+		default:
+			v.Served++
 		}
 	}
-	if words := strings.Fields(strings.ToLower(v.Search)); len(words) > 0 {
-		matches = slices.DeleteFunc(matches, func(row row) bool { return !row.item(r.Context(), engine).mentions(words) })
+	words := searchOf(v.Search)
+	if len(words) > 0 {
+		matches = slices.DeleteFunc(matches, func(row row) bool {
+			_, found := row.search(r.Context(), engine, words)
+			return !found
+		})
 	}
 
 	pages := max(1, (len(matches)+pageSize-1)/pageSize)
@@ -95,7 +111,7 @@ func viewOf(engine *adapter.Engine, r *http.Request) view {
 	number = min(max(number, 1), pages)
 	v.Matches, v.First, v.Last = len(matches), (number-1)*pageSize+1, min(number*pageSize, len(matches))
 	for _, row := range matches[v.First-1 : v.Last] {
-		v.Items = append(v.Items, row.item(r.Context(), engine))
+		v.Rows = append(v.Rows, row.onPage(r.Context(), engine, words))
 	}
 	link := func(to int) string {
 		parameters.Set("page", strconv.Itoa(to))
@@ -108,17 +124,4 @@ func viewOf(engine *adapter.Engine, r *http.Request) view {
 		v.Next = link(number + 1)
 	}
 	return v
-}
-
-// mentions reports whether each word, in lower case, is somewhere in the item.
-func (i Item) mentions(words []string) bool {
-	text := strings.ToLower(strings.Join(append([]string{
-		i.Metric, i.Namespace, i.Selector, i.Resource, i.Object, i.Source, i.Backend, i.Query, i.Message,
-	}, i.HPAs...), " "))
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
-}
-
-// Seen is the part of Message between its reason and its fix.
-func (i Item) Seen() string {
-	return strings.TrimSuffix(strings.TrimPrefix(i.Message, string(i.Reason)+": "), "; "+i.Fix)
 }

@@ -54,23 +54,32 @@ type Item struct {
 	Query string `json:"query"`
 	Sent  string `json:"sent,omitempty"`
 
+	// Expired is true if Value has passed maxAge since it was served.
+	Expired bool `json:"expired,omitempty"`
 	// Value is the mean over the objects of a custom metric, and the sum of several external items.
 	Value      *float64  `json:"value,omitempty"`
 	SampleTime time.Time `json:"sampleTime,omitzero"`
 	// AgeSeconds is the sample's, by the backend's clock.
-	AgeSeconds *float64  `json:"ageSeconds,omitempty"`
-	ProvedZero bool      `json:"provedZero,omitempty"`
-	FetchedAt  time.Time `json:"fetchedAt,omitzero"`
-	AskedAt    time.Time `json:"askedAt,omitzero"`
+	AgeSeconds *float64 `json:"ageSeconds,omitempty"`
+	ProvedZero bool     `json:"provedZero,omitempty"`
+	// AtLeast is true if Value is a lower bound.
+	AtLeast bool `json:"atLeast,omitempty"`
+	// Doubts say what may be missing from a lower bound, whether that was served or withheld.
+	Doubts    []string  `json:"doubts,omitempty"`
+	FetchedAt time.Time `json:"fetchedAt,omitzero"`
+	AskedAt   time.Time `json:"askedAt,omitzero"`
 
-	Reason       backends.Reason       `json:"reason,omitempty"`
-	Message      string                `json:"message,omitempty"`
-	Fix          string                `json:"fix,omitempty"`
-	FailingSince time.Time             `json:"failingSince,omitzero"`
-	Fallback     adapter.FallbackState `json:"fallback,omitempty"`
-	Warnings     []string              `json:"warnings"`
+	Reason       backends.Reason `json:"reason,omitempty"`
+	Message      string          `json:"message,omitempty"`
+	Fix          string          `json:"fix,omitempty"`
+	FailingSince time.Time       `json:"failingSince,omitzero"`
+	// LastValue is the last one before the failure, and LastAgeSeconds the age of the last sample.
+	LastValue      *float64              `json:"lastValue,omitempty"`
+	LastAgeSeconds *float64              `json:"lastAgeSeconds,omitempty"`
+	Fallback       adapter.FallbackState `json:"fallback,omitempty"`
+	Warnings       []string              `json:"warnings"`
 
-	// Series are the first of SeriesCount that the backend returned.
+	// Series are the first of SeriesCount that the backend returned, those of left-out objects before the rest.
 	Series      []Series `json:"series,omitempty"`
 	SeriesCount int      `json:"seriesCount,omitempty"`
 	// HPAs are the names of those in Namespace that make this request.
@@ -89,9 +98,10 @@ type Series struct {
 
 // Point is one earlier answer. It has either a value or a reason.
 type Point struct {
-	Time   time.Time       `json:"time"`
-	Value  *float64        `json:"value,omitempty"`
-	Reason backends.Reason `json:"reason,omitempty"`
+	Time    time.Time       `json:"time"`
+	Value   *float64        `json:"value,omitempty"`
+	Reason  backends.Reason `json:"reason,omitempty"`
+	AtLeast bool            `json:"atLeast,omitempty"`
 }
 
 // Failure is an unbroken run of errors with one reason. Its message is that of the last.
@@ -134,7 +144,7 @@ func ItemOf(v adapter.Evaluation) Item {
 	item := Item{
 		Metric: request.Metric, Namespace: request.Namespace, Selector: adapter.Text(request.Selector),
 		Resource: request.Resource, Object: cmp.Or(request.Name, adapter.Text(request.Objects)),
-		AskedAt: v.AskedAt, FailingSince: v.FailingSince, Fallback: v.Fallback,
+		AskedAt: v.AskedAt, FailingSince: v.FailingSince, Fallback: v.Fallback, LastValue: v.Last.Value, Expired: hasExpired(v),
 		Warnings: append([]string{}, v.Warnings()...), History: []Point{},
 	}
 	if d := v.Definition; d != nil {
@@ -145,6 +155,9 @@ func ItemOf(v adapter.Evaluation) Item {
 		if d.Template != nil {
 			item.Query = d.Template.Traits().Text
 		}
+	}
+	if !v.Last.SampledAt.IsZero() {
+		item.LastAgeSeconds = new(time.Since(v.Last.SampledAt).Round(time.Millisecond).Seconds())
 	}
 	if v.Query != nil {
 		item.Query = v.Query.String()
@@ -157,14 +170,22 @@ func ItemOf(v adapter.Evaluation) Item {
 	if v.Err != nil {
 		item.Reason, item.Message, item.Fix = v.Err.Reason, v.Err.Error(), message.Clip(v.Err.Fix, backends.MaxMessage)
 	}
+	for _, doubt := range v.Doubts {
+		item.Doubts = append(item.Doubts, doubt.String())
+	}
 	if value, served := v.Value(); served {
-		item.Value = &value.Number
+		item.Value, item.AtLeast = &value.Number, value.AtLeast()
 		if v.Err == nil {
 			item.SampleTime, item.ProvedZero = value.Time, value.Proved
 			item.AgeSeconds = new(v.Age(value).Round(time.Millisecond).Seconds())
 		}
 	}
 	return item
+}
+
+func hasExpired(v adapter.Evaluation) bool {
+	value, served := v.Value()
+	return served && v.Err == nil && !value.Time.IsZero() && v.Age(value) > v.Definition.MaxAge
 }
 
 func seriesOf(all []backends.Series) []Series {
@@ -182,7 +203,7 @@ func seriesOf(all []backends.Series) []Series {
 func historyOf(points []history.Point) []Point {
 	shown := make([]Point, len(points))
 	for i, p := range points {
-		shown[i] = Point{Time: p.Time, Reason: p.Reason}
+		shown[i] = Point{Time: p.Time, Reason: p.Reason, AtLeast: p.AtLeast}
 		if p.Reason == "" {
 			shown[i].Value = &points[i].Value
 		}

@@ -13,8 +13,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 
 	"github.com/plumbline/plumbline/adapter/report"
@@ -27,6 +29,9 @@ import (
 var standaloneConfig string
 
 const metricsPath = "/apis/external.metrics.k8s.io/v1beta1/namespaces/default/"
+
+// pollPeriod is shorter than an HPA's, so that the page soon has something to draw.
+const pollPeriod = 5 * time.Second
 
 // tour is what the demo asks for, in order.
 var tour = []struct{ metric, query, story string }{
@@ -83,8 +88,18 @@ func standalone(ctx context.Context, bed *testbed.Bed, w io.Writer) error {
 	if err := out.Err(); err != nil {
 		return err
 	}
-	<-ctx.Done()
+	poll(ctx, s)
 	return nil
+}
+
+// poll asks for the tour's metrics as their HPAs would, until ctx ends. The debug page shows only what
+// was asked for lately.
+func poll(ctx context.Context, s *server) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		for _, stop := range tour {
+			_, _ = ask(ctx, s.url+metricsPath+stop.metric+stop.query) // The page shows each failure.
+		}
+	}, pollPeriod)
 }
 
 const invitation = `

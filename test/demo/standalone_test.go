@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/plumbline/plumbline/test/testbed"
 )
 
 func TestStandalone(t *testing.T) {
@@ -56,6 +58,15 @@ func TestStandalone(t *testing.T) {
 			t.Errorf("GET %s = %d %.300s, %v; want %s", url[1], code, body, err, replies[i])
 		}
 	}
+
+	// Nothing but the demo's own polls adds to this metric's history.
+	testbed.Must(t, testbed.Eventually(ctx, func(ctx context.Context) error {
+		_, body, err := get(ctx, urls[2][1]+"?metric=dead-exporter")
+		if err == nil && strings.Count(string(body), `"reason":"Stale"}`) < 2 {
+			return errors.New("the demo does not go on polling")
+		}
+		return err
+	}))
 
 	interrupt()
 	if err := <-ended; err != nil {

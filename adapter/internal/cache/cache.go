@@ -88,6 +88,17 @@ func New(p *pool.Pool) *Cache {
 	return c
 }
 
+// Peek returns the latest result of a job, however old, or nil. It fetches nothing.
+func (c *Cache) Peek(job pool.Job) *pool.Result {
+	e, found := c.entries.Get(keyOf(job))
+	if !found {
+		return nil
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.last
+}
+
 // Get answers a poll.
 func (c *Cache) Get(ctx context.Context, job pool.Job) (*pool.Result, Outcome) {
 	key := keyOf(job)

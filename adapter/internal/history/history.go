@@ -34,6 +34,8 @@ type Point struct {
 	Time   time.Time
 	Value  float64
 	Reason backends.Reason
+	// AtLeast is true if Value is a lower bound.
+	AtLeast bool
 }
 
 // Failure is an unbroken run of answers that failed for one reason.
@@ -73,7 +75,7 @@ func (h *History[T]) Add(key string, share expiring.Share, latest T, point Point
 	if record, found := h.records.Get(key); found {
 		next.Points, next.Failures, last = record.Points, record.Failures, record.Points[len(record.Points)-1]
 	}
-	if last.Time.IsZero() || last.Reason != point.Reason || point.Time.Sub(last.Time) >= minStep {
+	if last.Time.IsZero() || last.Reason != point.Reason || last.AtLeast != point.AtLeast || point.Time.Sub(last.Time) >= minStep {
 		next.Points = appendCopy(next.Points, point, maxPoints)
 	}
 	if failure != nil {

@@ -122,7 +122,7 @@ metrics:
 		r.Prometheus.Behave(promtest.Behavior{Status: 500, Body: "<script>z</script>"})
 		r.External("down", "")
 		page := body(r, "/") + body(r, `/?q="><script>&metric="><script>`)
-		if strings.Contains(page, "<script") || !strings.Contains(page, "&lt;script&gt;x") {
+		if strings.Contains(page, "<script>") || !strings.Contains(page, "&lt;script&gt;x") {
 			t.Errorf("text is not escaped in %s", page)
 		}
 		if all := page + body(r, "/debug/queries"); strings.Contains(all, "hunter2") {
