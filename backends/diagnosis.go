@@ -25,8 +25,10 @@ const (
 	Absent
 	// Lapsed means that the input had data earlier.
 	Lapsed
-	// OtherName means that a small repair of a name or a value finds data.
+	// OtherName means that the data exists in another letter case, or in another CloudWatch namespace.
 	OtherName
+	// NearName means that some other small repair of a name or a value finds data.
+	NearName
 	// OtherDimensions means that the data exists only with other dimension or label names.
 	OtherDimensions
 	// OtherUnit means that the data is published in another unit, or in several.

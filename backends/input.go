@@ -70,6 +70,8 @@ type Audit struct {
 	InRange int
 	// JustEnded counts the gauges that a stale marker ended within maxAge, at a value other than 0.
 	JustEnded int
+	// Appeared counts the counters that began within the range at a value above 0, which no rate shows.
+	Appeared int
 	// Exported is true if live series name the object under the label's exported_ form.
 	Exported bool
 

@@ -60,16 +60,22 @@ func (c Case) sum(series []backends.Series) (total float64) {
 }
 
 // Doubted reports whether the inputs speak against any number that the case asks about.
-func (c Case) Doubted() bool {
+func (c Case) Doubted() (doubted bool) {
+	c.eachTerm(func(t term) { doubted = doubted || t.failure != nil || len(t.doubts) > 0 })
+	return doubted
+}
+
+// eachTerm folds the inputs for each object that the case asks about, or for the whole metric.
+func (c Case) eachTerm(visit func(term)) {
 	byObject := c.byObject()
-	return slices.ContainsFunc(c.objects(byObject), func(object string) bool {
+	for _, object := range c.objects(byObject) {
 		series := byObject[object]
 		if c.Definition.ObjectLabel == "" {
 			series = c.Reading.Series
 		}
 		t, _ := c.foldValue(series, object)
-		return t.failure != nil || len(t.doubts) > 0
-	})
+		visit(t)
+	}
 }
 
 // CarryAudit gives a reading the audit of the previous one, if that has any. It fails if series have

@@ -37,6 +37,9 @@ func (c Case) coverageDoubts(in backends.Input, s backends.Samples) []Doubt {
 	case fill.Accumulates && c.tooLittle(c.filled(*fill)):
 		doubts = append(doubts, notFilled(in))
 	}
+	for i := range doubts {
+		doubts[i].input = in.Name
+	}
 	return doubts
 }
 

@@ -14,6 +14,8 @@ type Doubt struct {
 	Seen, Fix string
 	// reason is that of the error which the doubt becomes where there is no number to serve.
 	reason backends.Reason
+	// input names the input that lacks load, if the doubt is about a live one.
+	input string
 }
 
 // DoubtKind classifies a Doubt.
@@ -65,6 +67,12 @@ func mergeDoubts(a, b []Doubt) []Doubt {
 	}
 	slices.SortStableFunc(all, func(x, y Doubt) int { return slices.Index(doubtOrder, x.Kind) - slices.Index(doubtOrder, y.Kind) })
 	return all[:min(len(all), maxDoubts)]
+}
+
+// inputDoubts lists the doubts about the inputs of all that the case asks about.
+func (c Case) inputDoubts() (doubts []Doubt) {
+	c.eachTerm(func(t term) { doubts = mergeDoubts(doubts, t.doubts) })
+	return doubts
 }
 
 // doubtsOf returns a new list of the doubts that are of these kinds.

@@ -35,6 +35,8 @@ type subject struct {
 	readsZero bool
 	// proved is true if a zeroIf query holds for the object.
 	proved bool
+	// assumed is true if the result is empty, and "zeroIf: always" takes that for 0 at the user's risk.
+	assumed bool
 }
 
 func (c Case) fold(n backends.Node, s subject) term {
@@ -64,7 +66,7 @@ func (c Case) fold(n backends.Node, s subject) term {
 	case backends.Subtract:
 		return reduceBy(left, right, "subtracted")
 	case backends.Divide:
-		return reduceBy(left, right, "divided by")
+		return reduceBy(left, c.asShare(n.Args[0], left, right), "divided by")
 	case backends.Join:
 		return join(left, right)
 	case backends.Or:
@@ -136,6 +138,17 @@ func reduceBy(left, right term, verb string) term {
 		}
 	}
 	return t
+}
+
+// asShare drops a divisor's doubts about an input that the dividend reads too, and has whole. That is one
+// object's share of all, as in x / scalar(sum(x)), which cannot be too low for the lack of another.
+func (c Case) asShare(dividend backends.Node, left, right term) term {
+	if len(left.doubts) == 0 && left.empty == nil {
+		right.doubts = slices.DeleteFunc(slices.Clone(right.doubts), func(d Doubt) bool {
+			return slices.ContainsFunc(needed(dividend), func(i int) bool { return c.Reading.Inputs[i].Name == d.input && c.Reading.Inputs[i].PerObject })
+		})
+	}
+	return right
 }
 
 // idleLeft is an operator whose left side is empty, so that no value on its right would matter.

@@ -52,11 +52,17 @@ func (c Case) liveInput(in backends.Input, s backends.Samples, sub subject) term
 	if s.JustEnded > 0 && sub.readsZero {
 		t.doubts = append(t.doubts, justEnded(in))
 	}
+	if s.Appeared > 0 && sub.readsZero && c.Definition.MinCoverage > 0 {
+		t.doubts = mergeDoubts(t.doubts, []Doubt{notFilled(in)})
+	}
 	return t
 }
 
 func (c Case) inputWithoutFreshSeries(in backends.Input, s backends.Samples, sub subject) term {
 	var t term
+	if sub.assumed {
+		s.Down, s.Silent, s.JustEnded = nil, backends.Silence{}, 0
+	}
 	if down, doubted := c.targetsDown(in, s, backends.Stale); doubted {
 		t.doubts = []Doubt{down}
 	}
@@ -86,14 +92,14 @@ func (c Case) inputWithoutFreshSeries(in backends.Input, s backends.Samples, sub
 		t.empty = stale
 	default:
 		var doubts []Doubt
-		t.empty, doubts = c.emptyInput(in, s)
+		t.empty, doubts = c.emptyInput(in, s, sub)
 		t.doubts = mergeDoubts(t.doubts, doubts)
 	}
 	return t
 }
 
 // emptyInput explains an input that has no recent sample, and doubts it unless it may be idle.
-func (c Case) emptyInput(in backends.Input, s backends.Samples) (*backends.Error, []Doubt) {
+func (c Case) emptyInput(in backends.Input, s backends.Samples, sub subject) (*backends.Error, []Doubt) {
 	label := c.Definition.ObjectLabel
 	switch d := in.Diagnosis; {
 	case s.Exported:
@@ -110,7 +116,7 @@ func (c Case) emptyInput(in backends.Input, s backends.Samples) (*backends.Error
 		return doubt.asError(), []Doubt{doubt}
 	case d.Cause == backends.Lapsed:
 		return c.stale(in, d.Last), nil
-	case d.Cause == backends.Absent:
+	case d.Cause == backends.Absent, d.Cause == backends.NearName && sub.assumed:
 		return &backends.Error{Reason: backends.NoData, Seen: d.Seen, Fix: d.Fix}, nil
 	}
 	doubt := diagnosed(*in.Diagnosis)

@@ -39,7 +39,7 @@ func (c Case) judgeSeries(series []backends.Series, object string) ([]Value, *ba
 // foldValue judges the inputs behind the series that describe one thing.
 func (c Case) foldValue(series []backends.Series, object string) (term, proof) {
 	proof := c.prove(object)
-	t := c.fold(c.Reading.Shape, subject{object: object, readsZero: readsZero(series), proved: proof.measured()})
+	t := c.fold(c.Reading.Shape, subject{object: object, readsZero: readsZero(series), proved: proof.measured(), assumed: proof.always && len(series) == 0})
 	if d := c.Reading.Diagnosis; d != nil && !d.Cause.MayBeIdle() {
 		t.doubts = mergeDoubts(t.doubts, []Doubt{diagnosed(*d)})
 	}

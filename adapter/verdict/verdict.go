@@ -38,9 +38,9 @@ type Verdict struct {
 	Err    *backends.Error
 	// Omitted are the objects that have no place in Values.
 	Omitted []Omission
-	// Doubts say what may be missing from a lower bound, whether that was served or withheld.
+	// Doubts say what may be missing from the value, whether that was served or not.
 	Doubts []Doubt
-	// Withheld is true if Err stands for a lower bound that could have lowered a workload.
+	// Withheld is true if Err stands for a value that is fresh, but too incomplete to serve.
 	Withheld bool
 	Warnings []string
 }
@@ -76,6 +76,8 @@ func (c Case) Judge() Verdict {
 	}
 	if v.Err == nil {
 		v = c.serveBounds(c.preventOverflow(v))
+	} else if v.Doubts = c.inputDoubts(); len(v.Doubts) > 0 {
+		v.Withheld = v.Err.Reason == backends.PartialResult
 	}
 	if v.Err == nil {
 		v.Warnings = c.warnings(v.Values)

@@ -150,8 +150,12 @@ func (d *diagnosis) unknownMetric(ctx context.Context) (backends.Diagnosis, erro
 		return backends.Diagnosis{}, err
 	}
 	if i := slices.IndexFunc(candidates, func(other string) bool { return isMisspelling(name, other) }); i >= 0 {
+		cause := backends.NearName
+		if strings.EqualFold(name, candidates[i]) {
+			cause = backends.OtherName
+		}
 		return backends.Diagnosis{
-			Cause: backends.OtherName,
+			Cause: cause,
 			Seen:  fmt.Sprintf("there is no metric %s, but there is %s", message.Clip(name, 160), message.Clip(candidates[i], 160)),
 			Fix:   "write the name that way",
 		}, nil

@@ -12,8 +12,8 @@ import (
 // markerStep is about a scrape interval, since a series shows only until its stale marker.
 const markerStep = 15 * time.Second
 
-// askEndedSeries asks about the series that are no longer selected, where they can still affect the
-// answer: by a range that holds their samples, or by an absence that reads as 0.
+// askEndedSeries asks about the series that have ended or just begun, where they can affect the answer:
+// by a range that holds their samples, or by an absence that reads as 0.
 func (f *fetch) askEndedSeries(s *source) {
 	selector, lacking := s.selector(0), f.mayLackLiveSeries(s)
 	if lacking && s.ranged() {
@@ -25,10 +25,18 @@ func (f *fetch) askEndedSeries(s *source) {
 			s.history.recent[f.groupOf(s, r).object] = true
 		})
 	}
-	if !s.needsAudit() || s.isCounter() {
+	if !s.needsAudit() {
 		return
 	}
-	if lacking || slices.ContainsFunc(f.result.Series, func(series backends.Series) bool { return !(series.Value > 0) }) || len(f.result.Series) == 0 {
+	readsZero := len(f.result.Series) == 0 || slices.ContainsFunc(f.result.Series, func(series backends.Series) bool { return !(series.Value > 0) })
+	if s.isCounter() {
+		if readsZero && s.accumulates() && s.total(live) > 0 {
+			appeared := chain(parser.LUNLESS, chain(parser.GTR, s.selector(s.lag), number(0)), s.selector(s.lag+s.span*9/10))
+			f.askByObject(parser.COUNT, s, appeared, func(facts *backends.Samples, series float64) { facts.Appeared = int(series) })
+		}
+		return
+	}
+	if lacking || readsZero {
 		ended := byName(parser.LUNLESS, chain(parser.NEQ, lastWithin(selector, f.maxAge), number(0)), selector)
 		f.askByObject(parser.COUNT, s, ended, func(facts *backends.Samples, series float64) { facts.JustEnded = int(series) })
 	}

@@ -31,7 +31,7 @@ func (d *diagnosis) repairMatcher(ctx context.Context, _, required []*labels.Mat
 				return nil, err
 			} else if repaired != "" {
 				return &backends.Diagnosis{
-					Cause: backends.OtherName,
+					Cause: backends.NearName,
 					Seen:  fmt.Sprintf("%s matches nothing, but would with %s", describe(d.selector), message.Clip(repaired, 120)),
 					Fix:   fmt.Sprintf("write that in place of %s", message.Clip(m.String(), 120)),
 				}, nil

@@ -208,6 +208,10 @@ func rangeCases() []Case {
 			Query: `round(` + rate + `, 10)`, Want: "1000"},
 		{Name: "a counter that has just appeared at 40 is no exact 0", Data: data(gauge(`§r_total`, 40).since(75*second), gauge(`§up`, 1)),
 			Query: `sum(increase(§r_total[2m])) * 0`, ZeroIf: `§up == 1`, Want: "PartialResult"},
+		{Name: "nor beside many that are idle", Data: append(each(20, func(_ int, labels string) Series { return gauge(`§r_total`+labels, 7) }), gauge(`§r_total`, 40).since(75*second)),
+			Query: `sum(rate(§r_total[2m]))`, Want: "PartialResult"},
+		{Name: "but one that appeared at 0 is", Data: append(each(20, func(_ int, labels string) Series { return gauge(`§r_total`+labels, 7) }), gauge(`§r_total`, 0).since(75*second)),
+			Query: `sum(rate(§r_total[2m]))`, Want: "0"},
 		{Name: "a new pod is left out", Data: data(counter(`§r_total{pod="a"}`, 50), counter(`§r_total{pod="b"}`, 50).since(75*second)),
 			Query: `sum by (pod) (increase(§r_total[5m])) / 300`, Pods: ab, Replicas: 2, Want: "a=50 b=PartialResult"},
 		{Name: "unless the mean is above the target even so", Data: data(counter(`§r_total{pod="a"}`, 500), counter(`§r_total{pod="b"}`, 500).since(75*second)),
@@ -239,6 +243,8 @@ func evidenceCases() []Case {
 			Query: `sum(§used) + (sum(§crashed) or vector(0))`, Want: "5"},
 		Case{Name: "a pod whose gauge went silent is not proved idle", Data: data(gauge(`§x{pod="a"}`, 1), gauge(`§x{pod="b"}`, 700).stopped(30*minute), gauge(`§up`, 1)),
 			Query: `§x`, ZeroIf: `§up == 1`, Pods: []string{"a", "b", "c"}, Want: "a=1 b=Stale c=0"},
+		Case{Name: "zeroIf: always takes an outage for 0, at the user's risk", Data: failing("a", gauge(`§x`, 700), 10*minute), Query: `sum(§x)`, ZeroIf: "always", Want: "0"},
+		Case{Name: "and a near name for a sibling", Data: data(gauge(`§x{q="queuea"}`, 5)), Query: `§x{q="queueb"}`, ZeroIf: "always", Want: "0"},
 		Case{Name: "a default does not cover a typo", Data: data(gauge(`§queue_messages`, 5)), Query: `sum(§queue_mesages) or vector(0)`, Want: "NoData", Says: "there is §queue_messages"},
 	)
 }
@@ -290,7 +296,7 @@ func sourceCases() []Case {
 		{Name: "under or, an old left side gives its own age", Data: data(gauge(`§old`, 900).stopped(170*second), gauge(`§new`, 5)),
 			Query: `sum(avg_over_time(§old[10m])) or sum(§new)`, Want: "Stale", Says: "§old"},
 		{Name: "a silent pod does not take another's time", Data: data(counter(`§r_total{pod="a"}`, 1), counter(`§r_total{pod="b"}`, 1).stopped(quiet)),
-			Query: share, Pods: []string{"b"}, Want: "Stale"},
+			Query: share, Pods: []string{"a", "b"}, Want: "a=0.7273 b=Stale", OnVictoriaMetrics: "a=0.5 b=Stale"},
 		{Name: "an offset moves the age check with it", Data: data(gauge(`§x`, 5).stopped(400 * second)), Query: `sum(§x offset 2m)`, Want: "Stale"},
 		{Name: "and the answer's time", Data: data(gauge(`§x`, 5).stopped(2*minute + lately)), Query: `sum(§x offset 2m)`, Want: "5", Age: lately},
 		{Name: "a Pushgateway's series is as old as its push", Data: pushed("a", 90*minute), Query: `sum(§x)`, Want: "Stale"},
