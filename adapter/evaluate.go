@@ -68,6 +68,11 @@ func (v Evaluation) Age(value verdict.Value) time.Duration {
 	return max(verdict.Case{Reading: v.Result.Reading, Held: time.Since(v.Result.FetchedAt)}.Age(value.Time), 0)
 }
 
+// AgeUnknown reports whether nothing has checked the age of the samples, so that Age is only the fetch's.
+func (v Evaluation) AgeUnknown() bool {
+	return v.Definition != nil && v.Definition.Template != nil && v.Definition.Template.Traits().AgeUnknown
+}
+
 // Reason is that of Err, or empty.
 func (v Evaluation) Reason() backends.Reason {
 	if v.Err == nil {

@@ -107,6 +107,8 @@ type Traits struct {
 	NeedsNamespaces bool
 	// MaxAge is Options.MaxAge, or the default that took its place.
 	MaxAge time.Duration
+	// AgeUnknown is true if nothing checks how old the samples behind a value are.
+	AgeUnknown bool
 	// CacheFor is the default for this query.
 	CacheFor time.Duration
 	// Batched is true if fetches made at the same moment share backend calls, which the backend

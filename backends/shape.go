@@ -19,6 +19,9 @@ type Op int
 const (
 	// Dated is a result in which each series has its own time. It has no arguments.
 	Dated Op = iota
+	// Opaque is a query that was sent without probes, so its result is dated at the fetch. It has no
+	// arguments.
+	Opaque
 	// Constant reads no data.
 	Constant
 	// Select reads one input.

@@ -61,6 +61,7 @@ type Item struct {
 	SampleTime time.Time `json:"sampleTime,omitzero"`
 	// AgeSeconds is the sample's, by the backend's clock.
 	AgeSeconds *float64 `json:"ageSeconds,omitempty"`
+	AgeUnknown bool     `json:"ageUnknown,omitempty"`
 	ProvedZero bool     `json:"provedZero,omitempty"`
 	// AtLeast is true if Value is a lower bound.
 	AtLeast bool `json:"atLeast,omitempty"`
@@ -157,7 +158,9 @@ func ItemOf(v adapter.Evaluation) Item {
 		}
 	}
 	if !v.Last.SampledAt.IsZero() {
-		item.LastAgeSeconds = new(time.Since(v.Last.SampledAt).Round(time.Millisecond).Seconds())
+		if !v.AgeUnknown() {
+			item.LastAgeSeconds = new(time.Since(v.Last.SampledAt).Round(time.Millisecond).Seconds())
+		}
 	}
 	if v.Query != nil {
 		item.Query = v.Query.String()
@@ -176,7 +179,10 @@ func ItemOf(v adapter.Evaluation) Item {
 	if value, served := v.Value(); served {
 		item.Value, item.AtLeast = &value.Number, value.AtLeast()
 		if v.Err == nil {
-			item.SampleTime, item.ProvedZero = value.Time, value.Proved
+			item.ProvedZero, item.AgeUnknown = value.Proved, v.AgeUnknown()
+		}
+		if v.Err == nil && !item.AgeUnknown {
+			item.SampleTime = value.Time
 			item.AgeSeconds = new(v.Age(value).Round(time.Millisecond).Seconds())
 		}
 	}

@@ -21,9 +21,10 @@ const (
 
 // served sums up the requests for one metric that have a real value.
 type served struct {
-	at    time.Time
-	value float64
-	age   time.Duration
+	at         time.Time
+	value      float64
+	age        time.Duration
+	ageUnknown bool
 }
 
 // trouble is one series of a gauge that counts the requests which are in some bad state.
@@ -74,6 +75,7 @@ func collectRequests(to sink, engine *adapter.Engine) {
 		value, _ := v.Value()
 		latest := values[id]
 		latest.age = max(latest.age, v.Age(value)-time.Since(v.AskedAt))
+		latest.ageUnknown = v.AgeUnknown()
 		if v.AskedAt.After(latest.at) {
 			latest.at, latest.value = v.AskedAt, value.Number
 		}
@@ -81,7 +83,9 @@ func collectRequests(to sink, engine *adapter.Engine) {
 	}
 	for id, latest := range values {
 		to.gauge(valueDesc, latest.value, id.Name, id.Scope, id.Resource)
-		to.gauge(ageDesc, latest.age.Seconds(), id.Name, id.Scope, id.Resource)
+		if !latest.ageUnknown {
+			to.gauge(ageDesc, latest.age.Seconds(), id.Name, id.Scope, id.Resource)
+		}
 	}
 	for key, count := range bad.counts {
 		to.gauge(key.gauge, count, key.Name, key.Scope, key.Resource, key.state, key.namespace)

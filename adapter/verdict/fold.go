@@ -41,6 +41,8 @@ type subject struct {
 
 func (c Case) fold(n backends.Node, s subject) term {
 	switch n.Op {
+	case backends.Opaque:
+		return term{at: c.Reading.AsOf}
 	case backends.Constant:
 		return term{zero: n.Zero}
 	case backends.Select:

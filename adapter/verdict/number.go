@@ -57,14 +57,16 @@ func (c Case) judgeNumbers(series []backends.Series, t term, proof proof, object
 	}
 	values := make([]Value, len(series))
 	for i, s := range series {
+		values[i] = Value{Object: object, Labels: s.Labels, Number: s.Value, Time: older(t.at, s.Time), Doubts: t.doubts}
+		if c.checkNumber(&values[i], s.Histogram, "", proof) == nil {
+			continue
+		}
+		// Printing the labels of every series would take most of a large reading's time.
 		name := "the value"
 		if len(series) > 1 {
 			name = "the value of " + message.Clip(s.Labels.String(), maxLabels)
 		}
-		values[i] = Value{Object: object, Labels: s.Labels, Number: s.Value, Time: older(t.at, s.Time), Doubts: t.doubts}
-		if err := c.checkNumber(&values[i], s.Histogram, name, proof); err != nil {
-			return nil, err
-		}
+		return nil, c.checkNumber(&values[i], s.Histogram, name, proof)
 	}
 	if len(values) == 1 {
 		return values, nil

@@ -121,6 +121,9 @@ func (c Case) FreshFor() time.Duration {
 			}
 		}
 	}
+	if c.Reading.Shape.Op == backends.Opaque {
+		consider(c.Reading.AsOf)
+	}
 	for _, series := range c.Reading.Series {
 		consider(series.Time)
 	}

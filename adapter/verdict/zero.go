@@ -73,6 +73,8 @@ func (c Case) judgeEmpty(t term, proof proof, object string) ([]Value, *backends
 	case object != "" && len(c.Reading.Series) > 0:
 		failure = backends.Errorf(backends.NoData, fmt.Sprintf("check that the object is scraped, and that the label %s holds its name", label),
 			"the result has series, but none with this %s", label)
+	case c.Reading.Shape.Op == backends.Opaque:
+		failure = backends.Errorf(backends.NoData, "check its names and labels, and that the source is alive", "the query returned nothing")
 	default:
 		failure = backends.Errorf(backends.NoData, "check its comparisons and offsets, and that both sides of each operator have the same labels",
 			"the query returned nothing, although its selectors match series")

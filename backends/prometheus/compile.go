@@ -49,9 +49,12 @@ type hole struct {
 // Compile validates a metric's prometheus block. zeroIf is empty, [backends.Always] or a query.
 // The template is nil if there is a problem.
 func Compile(spec Spec, zeroIf string, opts backends.Options) (backends.Template, []backends.Problem) {
+	if spec.Verbatim {
+		return compileVerbatim(spec, zeroIf, opts)
+	}
 	c := compiler{template: &template{filters: slices.Clone(spec.Filters), objectLabel: opts.ObjectLabel, tenant: opts.Tenant}}
 	if strings.TrimSpace(spec.Query) == "" {
-		c.problem("query", "a query is required, such as sum(queue_messages)")
+		c.problem("query", queryRequired)
 	} else {
 		c.value = c.parse("query", spec.Query)
 	}
@@ -136,8 +139,7 @@ func (c *compiler) compileZeroIf(zeroIf string) {
 	case strings.EqualFold(zeroIf, backends.Always):
 		c.always = true
 	case strings.EqualFold(zeroIf, backends.LastWasZero):
-		c.problem("zeroIf", "%s is for CloudWatch; write a query that returns something while the source is alive, such as up{job=\"shop\"} == 1",
-			backends.LastWasZero)
+		c.problem("zeroIf", lastWasZeroRefused)
 	default:
 		c.zeroIf = c.parseGuard("zeroIf", zeroIf)
 		if c.zeroIf != nil && !slices.ContainsFunc(selectors(c.zeroIf), func(s *parser.VectorSelector) bool {
@@ -158,12 +160,19 @@ func (c *compiler) parseGuard(key, source string) parser.Expr {
 	return e
 }
 
-const placeholderRule = `a placeholder may stand only inside a matcher's quoted value, as in {queue="<<queue>>"}`
+// The problems that a verbatim query can have too.
+const (
+	queryRequired       = "a query is required, such as sum(queue_messages)"
+	queryTooLong        = "the query takes %d bytes, and the limit is %d; move part of it into a recording rule"
+	lastWasZeroRefused  = backends.LastWasZero + ` is for CloudWatch; write a query that returns something while the source is alive, such as up{job="shop"} == 1`
+	placeholderRule     = `a placeholder may stand only inside a matcher's quoted value, as in {queue="<<queue>>"}`
+	placeholderEnclosed = "in %s a placeholder is inside brackets or an escape, where its value would change the expression; move it out"
+)
 
 // parse returns nil if the text is no PromQL.
 func (c *compiler) parse(key, source string) parser.Expr {
 	if len(source) > maxQueryBytes {
-		c.problem(key, "the query takes %d bytes, and the limit is %d; move part of it into a recording rule", len(source), maxQueryBytes)
+		c.problem(key, queryTooLong, len(source), maxQueryBytes)
 		return nil
 	}
 	if err := checkComplexity(source); err != nil {
@@ -172,7 +181,7 @@ func (c *compiler) parse(key, source string) parser.Expr {
 	}
 	e, err := promQL.ParseExpr(source)
 	if err != nil {
-		c.problem(key, "%s", explainParseError(source, err))
+		c.problem(key, "%s", c.explainParseError(source, err))
 		return nil
 	}
 	if n := len(selectors(e)); n > maxSelectors {
@@ -203,7 +212,7 @@ func (c *compiler) parse(key, source string) parser.Expr {
 	return e
 }
 
-func explainParseError(source string, err error) string {
+func (c *compiler) explainParseError(source string, err error) string {
 	message := message.Clip(err.Error(), 300)
 	if all, ok := errors.AsType[parser.ParseErrors](err); ok && len(all) > 0 {
 		at := min(max(int(all[0].PositionRange.Start), 0), len(source))
@@ -211,7 +220,10 @@ func explainParseError(source string, err error) string {
 			return message + "; " + placeholderRule
 		}
 	}
-	return message
+	if c.tenant != nil {
+		return message + "; MetricsQL needs prometheus.verbatim, which only the administrator's metrics may have"
+	}
+	return message + "; if this is MetricsQL, it needs a metric with prometheus.verbatim: true"
 }
 
 func (c *compiler) refusePlaceholders(key string, texts ...string) {
@@ -240,8 +252,7 @@ func (c *compiler) adopt(key string, s *parser.VectorSelector) {
 			c.problem(key, "%v", err)
 		case len(keys) == 0:
 		case isRegexp(m) && !placeholdersStandAlone(m.Value, keys):
-			c.problem(key, "in %s a placeholder is inside brackets or an escape, where its value would change the expression; move it out",
-				message.Clip(m.String(), 120))
+			c.problem(key, placeholderEnclosed, message.Clip(m.String(), 120))
 		default:
 			c.holes = append(c.holes, hole{matcher: m, keys: keys, guard: key != "query"})
 		}

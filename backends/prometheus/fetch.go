@@ -50,6 +50,9 @@ var errNotPromQL = backends.Errorf(backends.InvalidConfig, "name a backend of th
 
 // Fetch implements backends.Backend.
 func (b *backend) Fetch(ctx context.Context, resolved backends.Query, options backends.FetchOptions) (backends.Reading, error) {
+	if q, ok := resolved.(*verbatimQuery); ok {
+		return q.fetch(ctx, b.client, options.At)
+	}
 	q, ok := resolved.(*query)
 	if !ok {
 		return backends.Reading{}, errNotPromQL

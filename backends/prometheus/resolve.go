@@ -28,12 +28,7 @@ func (t *template) Resolve(request backends.Request) (backends.Query, error) {
 	for i, h := range t.holes {
 		m := *h.matcher
 		var err error
-		if isRegexp(&m) {
-			m.Value, err = binding.FillRegexp(m.Value)
-		} else {
-			m.Value, err = binding.Fill(m.Value, nil)
-		}
-		if err != nil {
+		if m.Value, err = h.fill(binding); err != nil {
 			return nil, err
 		}
 		q.filled[i] = &m
@@ -60,6 +55,14 @@ func (t *template) Resolve(request backends.Request) (backends.Query, error) {
 	}
 	q.key += string(suffix)
 	return q, nil
+}
+
+// fill returns the matcher's value for a request.
+func (h hole) fill(binding *backends.Binding) (string, error) {
+	if isRegexp(h.matcher) {
+		return binding.FillRegexp(h.matcher.Value)
+	}
+	return binding.Fill(h.matcher.Value, nil)
 }
 
 func (t *template) onlyGuardsUse(key string) bool {

@@ -6,6 +6,7 @@ package cache
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
@@ -46,7 +47,9 @@ func ShareOf(definition *config.Definition, namespace string) expiring.Share {
 
 func keyOf(job pool.Job) string {
 	d := job.Definition
-	return strings.Join([]string{d.Backend.Digest, job.Team(), d.CacheFor.String(), d.MaxAge.String(), job.Query.Key()}, "\x00")
+	// Only under "reduce: each" does a large reading keep all its labels.
+	each := strconv.FormatBool(d.Reduce == config.Each)
+	return strings.Join([]string{d.Backend.Digest, job.Team(), d.CacheFor.String(), d.MaxAge.String(), each, job.Query.Key()}, "\x00")
 }
 
 // Outcome says how a poll was answered.

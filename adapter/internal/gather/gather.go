@@ -70,6 +70,7 @@ func (g *Gatherer) Read(ctx context.Context, backend backends.Backend, r Request
 	if c.Reading.Audited {
 		explained = g.diagnoses.explain(ctx, backend, r, &c)
 	}
+	c.Reading.Series = withoutUnusedLabels(c.Reading.Series, c.Definition)
 	c.Held = time.Since(began)
 	keepFor := c.FreshFor()
 	if c.Reading.Partial != "" || !explained || (c.Reading.Finding != nil && c.Reading.Finding.Cause == backends.Incomplete) {

@@ -63,7 +63,10 @@ func (m Metric) row() report.Row {
 	case m.Reason != "":
 		verdict, notes = report.Bad(string(m.Reason)), append(notes, report.Plain(strings.TrimPrefix(m.Message, string(m.Reason)+": ")))
 	default:
-		value, age = report.Number(*m.Value), backends.Duration(time.Duration(*m.AgeSeconds)*time.Second).String()
+		value, age = report.Number(*m.Value), "unknown"
+		if m.AgeSeconds != nil {
+			age = backends.Duration(time.Duration(*m.AgeSeconds) * time.Second).String()
+		}
 		if m.ProvedZero {
 			verdict = report.Good("ok, proved zero")
 		}

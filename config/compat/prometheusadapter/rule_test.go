@@ -54,6 +54,7 @@ var files = map[string]struct{ text, problem string }{
 	"an unclosed action":              {edited("<<.Series>>", "<<.Series"), "f:4: metricsQuery: template:"},
 	"an unknown variable":             {edited(".LabelMatchers", ".LabelMatchersByName"), "can't evaluate field LabelMatchersByName"},
 	"no PromQL":                       {edited("sum by", "summ by"), "f:4: metricsQuery: renders as summ by (pod)"},
+	"MetricsQL":                       {edited("sum by", "histogram by"), "it needs a metric with prometheus.verbatim: true"},
 	"a runaway template":              {edited("<<.Series>>", "<<range 100000>>a<<end>>"), "far too long"},
 	"zero without a proof":            {sound + "  onEmpty: zero", "f:5: onEmpty: zero needs a proof"},
 	"a guard that is no PromQL":       {sound + "  validIf: up ==", "f:5: validIf:"},

@@ -79,7 +79,7 @@ func (c Case) definition(tb testing.TB) *config.Definition {
 		d.Team, d.Scope, opts.Tenant = true, Namespace, &backends.Tenant{Namespace: Namespace, Label: "namespace"}
 	}
 	var problems []backends.Problem
-	if d.Template, problems = prometheus.Compile(prometheus.Spec{Query: c.Query, ValidIf: c.ValidIf}, c.ZeroIf, opts); len(problems) > 0 {
+	if d.Template, problems = prometheus.Compile(prometheus.Spec{Query: c.Query, ValidIf: c.ValidIf, Verbatim: c.Verbatim}, c.ZeroIf, opts); len(problems) > 0 {
 		tb.Fatalf("compiling %s: %v", c.Query, problems)
 	}
 	return d

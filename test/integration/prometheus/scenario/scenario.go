@@ -24,6 +24,7 @@ type Case struct {
 	Data []Series
 
 	Query, ValidIf string
+	Verbatim       bool
 	// ZeroIf also sets onEmpty: zero and onNaN: zero.
 	ZeroIf string
 	MaxAge time.Duration
@@ -89,7 +90,7 @@ func (s Series) Samples(now time.Time) []promtest.Sample {
 // All returns every case, with its prefix in place.
 func All() []Case {
 	all := slices.Concat(ageCases(), zeroCases(), operandCases(), diagnosisCases(), podCases(), teamCases(),
-		targetCases(), silenceCases(), rangeCases(), evidenceCases(), repairCases(), sourceCases())
+		targetCases(), silenceCases(), rangeCases(), evidenceCases(), repairCases(), sourceCases(), verbatimCases())
 	for i := range all {
 		c := &all[i]
 		texts := []*string{&c.Query, &c.ValidIf, &c.ZeroIf, &c.Says, &c.Hides}
