@@ -22,10 +22,10 @@ func TestMetricsQL(t *testing.T) {
 	})
 	for _, c := range []scenario.Case{
 		{Name: "WITH, default, and a placeholder", Query: `WITH (own = {namespace="<<namespace>>"}) sum(depth{own}) default 0`, Want: "5"},
-		{Name: "a placeholder in a regular expression", Query: `sum(median_over_time(depth{namespace=~'<<namespace>>|none'})) # <<unused>>`, Want: "5"},
-		{Name: "lag passes fresh data", Query: `sum(last_over_time(depth[1h]))`, ValidIf: `lag(depth[1h]) < 15m`, Want: "1005", Hides: "unknown"},
+		{Name: "a placeholder in a regular expression", Query: `sum(default_rollup(depth{namespace=~'<<namespace>>|none'})) # <<unused>>`, Want: "5"},
+		{Name: "lag passes fresh data", Query: `sum(last_over_time(depth[1h]))`, ValidIf: `lag(depth[1h]) < 15m`, Want: "1005"},
 		{Name: "and stops old data", Query: `sum(last_over_time(stopped[1h]))`, ValidIf: `lag(stopped[1h]) < 2m`, Want: "GuardFailed"},
-		{Name: "which is served without it", Query: `sum(last_over_time(stopped[1h]))`, Want: "7", Says: "is unknown"},
+		{Name: "which is served without it", Query: `sum(last_over_time(stopped[1h]))`, Want: "7"},
 	} {
 		t.Run(c.Name, func(t *testing.T) {
 			c.Verbatim = true

@@ -34,6 +34,7 @@ func TestAnUnknownAgeIsShownAsUnknown(t *testing.T) {
 					"ageUnknown":  item.AgeUnknown,
 					"ageSeconds":  item.AgeSeconds == nil,
 					"sampleTime":  item.SampleTime.IsZero(),
+					"a warning":   strings.Contains(strings.Join(item.Warnings, " "), "add a validIf"),
 					"the page":    strings.Contains(body(r, "/"), ">unknown<"),
 					"check":       strings.Contains(strings.Join(strings.Fields(checked.String()), " "), " 9 unknown "),
 					"own metrics": !strings.Contains(scrape(), "plumbline_metric_sample_age_seconds{"),

@@ -226,12 +226,16 @@ func TestLargeRepliesTakeTurns(t *testing.T) {
 		prom.SetGauge(`x`, 5)
 		var stall atomic.Bool
 		stall.Store(true)
-		backend, first := connect(t, padded(prom, &stall)), make(chan scenario.Outcome)
-		go func() { first <- gauge.Ask(t, backend) }()
+		backend, first := connect(t, padded(prom, &stall)), make(chan error, 1)
+		query := gauge.Resolve(t)
+		go func() {
+			_, err := backend.Fetch(t.Context(), query, backends.FetchOptions{})
+			first <- err
+		}()
 		time.Sleep(time.Second)
 		expect(t, gauge, backend, "BackendThrottled", "other large replies")
-		if got := <-first; !strings.Contains(got.Said, "did not answer within 5s") {
-			t.Errorf("the reply that stalled gave %s", got.Said)
+		if got := <-first; got == nil || !backends.AsError(got).Timeout {
+			t.Errorf("the reply that stalled gave %v", got)
 		}
 		stall.Store(false)
 		for range 2 {

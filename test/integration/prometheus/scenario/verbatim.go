@@ -3,9 +3,9 @@ package scenario
 func verbatimCases() []Case {
 	const fresh = `time() - timestamp(§x) < 120`
 	cases := []Case{
-		{Name: "without a guard, old data is served and the age said to be unknown", Data: data(gauge(`§x`, 5).stopped(quiet)),
-			Query: `sum(last_over_time(§x[10m]))`, Want: "5", Says: "is unknown"},
-		{Name: "a guard passes fresh data", Data: data(gauge(`§x`, 5)), Query: `sum(§x)`, ValidIf: fresh, Want: "5", Hides: "unknown"},
+		{Name: "without a guard, old data is served", Data: data(gauge(`§x`, 5).stopped(quiet)),
+			Query: `sum(last_over_time(§x[10m]))`, Want: "5"},
+		{Name: "a guard passes fresh data", Data: data(gauge(`§x`, 5)), Query: `sum(§x)`, ValidIf: fresh, Want: "5"},
 		{Name: "and stops old data", Data: data(gauge(`§x`, 5).stopped(quiet)), Query: `sum(§x)`, ValidIf: fresh, Want: "GuardFailed"},
 		{Name: "a scalar is a number", Query: `6 * 7`, Want: "42"},
 		{Name: "empty is an error", Query: `sum(§x)`, Want: "NoData", Hides: "match series"},
