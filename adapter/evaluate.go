@@ -176,7 +176,9 @@ func (e *Engine) resolve(ctx context.Context, definition *config.Definition, req
 			return nil, err
 		}
 	}
-	if definition.PerReplica != nil {
+	if request.undivided {
+		asked.Replicas = 1
+	} else if definition.PerReplica != nil {
 		if asked.Replicas, err = e.replicas(ctx, request.Namespace, *definition.PerReplica); err != nil {
 			return nil, err
 		}

@@ -38,8 +38,7 @@ func (e *Engine) fallBack(ctx context.Context, v *Evaluation) {
 	if v.Definition == nil || v.Definition.Fallback == nil {
 		return
 	}
-	// Terminating pods fail their scrapes, so a fallback on a withheld bound would undo each scale-down.
-	if v.Err == nil || v.Withheld || slices.Contains(v.Definition.Fallback.Except, v.Err.Reason) {
+	if !v.startsFallback() {
 		e.timers.stop(v)
 		return
 	}
@@ -49,7 +48,23 @@ func (e *Engine) fallBack(ctx context.Context, v *Evaluation) {
 		}
 		return
 	}
-	reader, err := e.soleReader(ctx, *v)
+	readers, err := e.Readers(ctx, *v)
+	reader, err := soleReader(v.Request, readers, err)
+	if err == nil {
+		reader.Size, err = e.options.Cluster.Scale(ctx, v.Request.Namespace, reader.Workload)
+	}
+	v.applyFallback(reader, err)
+}
+
+// startsFallback reports whether the outcome counts as a failure for the metric's fallback. A withheld bound
+// does not: terminating pods fail their scrapes, so a fallback on it would undo each scale-down.
+func (v *Evaluation) startsFallback() bool {
+	return v.Definition != nil && v.Definition.Fallback != nil && v.Err != nil && !v.Withheld &&
+		!slices.Contains(v.Definition.Fallback.Except, v.Err.Reason)
+}
+
+// applyFallback steers a reader that has its workload's present size, unless err says why there is none.
+func (v *Evaluation) applyFallback(reader autoscaler.Reader, err error) {
 	if err != nil {
 		why := err.Error()
 		if known, ok := errors.AsType[*backends.Error](err); ok {
@@ -65,34 +80,28 @@ func (e *Engine) fallBack(ctx context.Context, v *Evaluation) {
 		v.Err = v.Err.Advise("the fallback cannot apply: the HPA's target is out of range")
 	case lifts(reader, replicas):
 		v.Fallback = Lifting
-		v.Values = []verdict.Value{{Object: v.Request.Name, Number: number, Time: time.Now()}}
+		v.Values = []verdict.Value{{Object: v.Request.Name, Number: number, Time: v.AskedAt}}
 	default:
 		v.Fallback = Holding
 		v.Err = v.Err.Advise(fmt.Sprintf("the fallback of %d replicas is in force", replicas))
 	}
 }
 
-// soleReader returns the one HPA that a fallback can steer, with the present size of its workload.
-func (e *Engine) soleReader(ctx context.Context, v Evaluation) (reader autoscaler.Reader, err error) {
-	if v.Request.Resource != "" && v.Request.Name == "" {
-		return reader, errors.New("it serves External and Object metrics, not Pods")
-	}
-	readers, err := e.Readers(ctx, v)
+// soleReader returns the one HPA that a fallback can steer. Unknown is why the readers are not known, or nil.
+func soleReader(request Request, readers []autoscaler.Reader, unknown error) (none autoscaler.Reader, err error) {
 	switch {
-	case err != nil:
-		return reader, err
+	case request.Resource != "" && request.Name == "":
+		return none, errors.New("it serves External and Object metrics, not Pods")
+	case unknown != nil:
+		return none, unknown
 	case len(readers) == 0:
-		return reader, errors.New("no HPA reads this metric with this selector")
+		return none, errors.New("no HPA reads this metric with this selector")
 	case len(readers) > 1:
-		return reader, fmt.Errorf("several HPAs read this metric with this selector, %s and %s",
-			readers[0].HPA, readers[1].HPA)
+		return none, fmt.Errorf("several HPAs read this metric with this selector, %s and %s", readers[0].HPA, readers[1].HPA)
+	case readers[0].TargetType != autoscalingv2.AverageValueMetricType:
+		return none, fmt.Errorf("it needs an AverageValue target, and the HPA has a %s", readers[0].TargetType)
 	}
-	reader = readers[0]
-	if reader.TargetType != autoscalingv2.AverageValueMetricType {
-		return reader, fmt.Errorf("it needs an AverageValue target, and the HPA has a %s", reader.TargetType)
-	}
-	reader.Size, err = e.options.Cluster.Scale(ctx, v.Request.Namespace, reader.Workload)
-	return reader, err
+	return readers[0], nil
 }
 
 // lifts reports whether the fallback's number would scale a workload up to replicas.

@@ -26,6 +26,9 @@ type Request struct {
 	// Name is that of the one object asked about. If it is empty, Objects selects them.
 	Name    string
 	Objects labels.Selector
+
+	// undivided asks for the total of a per-replica metric.
+	undivided bool
 }
 
 // Text writes a selector that may be nil.

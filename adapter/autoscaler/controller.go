@@ -117,7 +117,10 @@ func (c *Controller) Sync(now time.Time, current int32, asked []int32, failed bo
 
 // stabilize records a recommendation, and returns the size that the recent ones agree on.
 func (c *Controller) stabilize(now time.Time, current, recommended int32) int32 {
-	c.recommendations = slices.DeleteFunc(c.recommendations, func(e event) bool { return !e.within(max(c.up.window, c.down.window), now) })
+	// An earlier recommendation of the same size adds nothing to this one.
+	c.recommendations = slices.DeleteFunc(c.recommendations, func(e event) bool {
+		return e.replicas == recommended || !e.within(max(c.up.window, c.down.window), now)
+	})
 	lowest, highest := recommended, recommended
 	for _, past := range c.recommendations {
 		if past.within(c.up.window, now) {

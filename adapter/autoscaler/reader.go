@@ -98,30 +98,27 @@ func (r Reader) Asks(value float64) int32 {
 	return replicas(usage / target * float64(r.Ready))
 }
 
-// AsksOfPods is Asks for the values of single pods, of which there must be one. Missing counts the
-// running pods that have no value, and pending those that have not started. The controller assumes of
-// them whatever damps the change.
-func (r Reader) AsksOfPods(values []float64, missing, pending int) int32 {
-	var total float64
-	for _, value := range values {
-		total += thousandths(value)
+// AsksOfPods is Asks for the mean of the pods that have a value, while others are missing. The controller
+// takes those to be on target when it would scale down, and idle when it would scale up.
+func (r Reader) AsksOfPods(mean float64, reporting, missing int32) int32 {
+	usage, target := thousandths(mean), thousandths(r.Target)
+	if missing == 0 || usage == target {
+		r.Ready = reporting
+		return r.Asks(mean)
 	}
-	target, pods := thousandths(r.Target), len(values)
-	ratio := func() float64 { return math.Trunc(total/float64(pods)) / target }
-	measured := ratio()
+	total, pods := usage*float64(reporting), float64(reporting+missing)
+	if usage < target {
+		total += target * float64(missing)
+	}
+	ratio := math.Trunc(total/pods) / target
+	asked := replicas(ratio * pods)
 	switch {
-	case measured < 1:
-		total, pods = total+float64(missing)*target, pods+missing
-	case measured > 1:
-		pods += missing + pending
-	}
-	damped := ratio()
-	asked := replicas(damped * float64(pods))
-	reversed := (measured > 1 && (damped < 1 || asked < r.Replicas)) || (measured < 1 && asked > r.Replicas)
-	if r.Tolerance.covers(damped) || (pods > len(values) && reversed) {
+	case r.Tolerance.covers(ratio), usage > target && ratio < 1:
 		return r.Replicas
+	case usage > target:
+		return max(asked, r.Replicas)
 	}
-	return asked
+	return min(asked, r.Replicas)
 }
 
 // Lowers reports whether a value makes the HPA ask for less than the workload's size.

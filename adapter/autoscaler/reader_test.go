@@ -54,20 +54,19 @@ func TestAsks(t *testing.T) {
 
 func TestAsksOfPods(t *testing.T) {
 	for _, row := range []struct {
-		name             string
-		values           []float64
-		missing, pending int
-		want             int32
+		name                     string
+		mean                     float64
+		reporting, missing, want int32
 	}{
-		{"all pods report", []float64{20, 20, 30, 30}, 0, 0, 10},
-		{"going down, a missing pod is on target", []float64{2, 2}, 2, 0, 3},
-		{"going down, a pending pod is left out", []float64{2, 2}, 0, 2, 1},
-		{"going up, missing and pending pods are idle", []float64{30, 30}, 1, 1, 6},
-		{"idle pods never turn a rise into a fall", []float64{15}, 3, 0, 4},
-		{"too few pods never turn a rise into a fall", []float64{30}, 1, 0, 4},
-		{"without missing pods, few pods do lower it", []float64{15}, 0, 0, 2},
+		{"all pods report", 25, 4, 0, 10},
+		{"going down, a missing pod is on target", 2, 2, 2, 3},
+		{"going up, a missing pod is idle", 30, 2, 2, 6},
+		{"idle pods never turn a rise into a fall", 15, 1, 3, 4},
+		{"too few pods never turn a rise into a fall", 30, 1, 1, 4},
+		{"too many pods never turn a fall into a rise", 5, 4, 4, 4},
+		{"without missing pods, few pods do lower it", 15, 1, 0, 2},
 	} {
-		if got := reader(Pods, average, 10, steady(4)).AsksOfPods(row.values, row.missing, row.pending); got != row.want {
+		if got := reader(Pods, average, 10, steady(4)).AsksOfPods(row.mean, row.reporting, row.missing); got != row.want {
 			t.Errorf("%s: asks for %d, want %d", row.name, got, row.want)
 		}
 	}

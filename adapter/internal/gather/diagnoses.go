@@ -33,8 +33,9 @@ const (
 
 // diagnoses remembers why inputs are empty, and limits how often backends are asked.
 type diagnoses struct {
-	kept     *expiring.Table[keptDiagnosis]
-	limiters *expiring.Table[*rate.Limiter]
+	kept      *expiring.Table[keptDiagnosis]
+	limiters  *expiring.Table[*rate.Limiter]
+	unlimited bool
 }
 
 type keptDiagnosis struct {
@@ -76,7 +77,7 @@ func (d *diagnoses) recall(ctx context.Context, key string, r Request, name stri
 	switch {
 	case known && time.Now().Before(earlier.due):
 		return earlier.Diagnosis
-	case d.limiter(r).Allow():
+	case d.unlimited, d.limiter(r).Allow():
 	case known:
 		return earlier.Diagnosis
 	default:

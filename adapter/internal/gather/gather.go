@@ -34,6 +34,13 @@ func New() *Gatherer {
 	return &Gatherer{routineAudits: rate.NewLimiter(routineAuditRate, routineAuditBurst), diagnoses: newDiagnoses()}
 }
 
+// NewUnlimited returns a Gatherer that does not limit diagnoses, for a replay: that has a week's polls in seconds.
+func NewUnlimited() *Gatherer {
+	g := New()
+	g.diagnoses.unlimited = true
+	return g
+}
+
 // Request is a query, and who asks.
 type Request struct {
 	Query backends.Query
