@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -40,6 +39,8 @@ type client struct {
 	onlyPost bool
 	// unknownParameters has, by operation, the optional parameters that the server has refused.
 	unknownParameters *expiring.Table[[]string]
+	// ranges answers every query of a replay. It is nil otherwise.
+	ranges *rangeReader
 }
 
 func newClient(s *Settings, env backends.Env) *client {
@@ -95,9 +96,12 @@ type instantQuery struct {
 
 // query returns the series of an instant vector, or a scalar as one row without labels.
 func (c *client) query(ctx context.Context, q instantQuery) ([]row, remarks, error) {
+	if c.ranges != nil {
+		return c.ranges.query(ctx, q)
+	}
 	params := url.Values{"query": {q.promQL}}
 	if !q.at.IsZero() {
-		params.Set("time", strconv.FormatFloat(float64(q.at.UnixMilli())/1000, 'f', 3, 64))
+		params.Set("time", unixText(q.at))
 	}
 	if q.lookback > 0 {
 		params.Set("lookback_delta", inSeconds(q.lookback))

@@ -46,7 +46,7 @@ func (c *client) newRequest(ctx context.Context, call apiCall, form requestForm)
 	target := c.base.JoinPath("api/v1", call.path)
 	fixed := target.Query()
 	for name := range fixed {
-		if call.params.Has(name) && !slices.Contains(optionalParameters, name) {
+		if call.params.Has(name) && (!slices.Contains(optionalParameters, name) || (call.path == rangePath && name == "step")) {
 			fixed.Del(name)
 		} else {
 			params.Del(name)

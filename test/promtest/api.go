@@ -52,6 +52,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) newRoutes() *http.ServeMux {
 	routes := http.NewServeMux()
 	routes.Handle("/api/v1/query", s.serve(s.query, false))
+	routes.Handle("/api/v1/query_range", s.serve(s.queryRange, false))
 	routes.Handle("/api/v1/labels", s.serve(labelNames, true))
 	routes.Handle("GET /api/v1/label/{name}/values", s.serve(labelValues, true))
 	routes.Handle("/api/v1/series", s.serve(listSeries, true))
@@ -121,14 +122,37 @@ func (s *Server) query(r *http.Request, data storage.Queryable, behavior Behavio
 	if err != nil {
 		return reply{}, err
 	}
+	return evaluate(r, behavior, func(options promql.QueryOpts, text string) (promql.Query, error) {
+		return s.engine.NewInstantQuery(r.Context(), data, options, text, time.UnixMilli(at))
+	})
+}
+
+func (s *Server) queryRange(r *http.Request, data storage.Queryable, behavior Behavior) (reply, error) {
+	start, startErr := timeParameter(r, "start", 0)
+	end, endErr := timeParameter(r, "end", 0)
+	step, stepErr := parseDuration(r.FormValue("step"))
+	if err := cmp.Or(startErr, endErr, stepErr); err != nil || step < time.Millisecond || end < start {
+		return reply{}, badData{errors.New("invalid start, end or step")}
+	}
+	const mostSteps = 11_000
+	if (end-start)/step.Milliseconds() > mostSteps {
+		return reply{}, badData{errors.New("exceeded maximum resolution of 11,000 points per timeseries")}
+	}
+	return evaluate(r, behavior, func(options promql.QueryOpts, text string) (promql.Query, error) {
+		return s.engine.NewRangeQuery(r.Context(), data, options, text, time.UnixMilli(start), time.UnixMilli(end), step)
+	})
+}
+
+func evaluate(r *http.Request, behavior Behavior, prepare func(promql.QueryOpts, string) (promql.Query, error)) (reply, error) {
 	var lookback time.Duration
+	var err error
 	if raw := r.FormValue("lookback_delta"); raw != "" && !behavior.IgnoreLookbackDelta {
 		if lookback, err = parseDuration(raw); err != nil {
 			return reply{}, badParameter("lookback_delta", err)
 		}
 	}
 	text := r.FormValue("query")
-	query, err := s.engine.NewInstantQuery(r.Context(), data, promql.NewPrometheusQueryOpts(false, lookback, nil), text, time.UnixMilli(at))
+	query, err := prepare(promql.NewPrometheusQueryOpts(false, lookback, nil), text)
 	if err != nil {
 		return reply{}, badParameter("query", err)
 	}
