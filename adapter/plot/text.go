@@ -21,8 +21,9 @@ var marks = map[Style]struct {
 	Failure: {"█", report.Bad}, Doubt: {"░", report.Warn},
 }
 
-// Print draws the chart as text. The first line follows the highest value of each column. The others
-// are marked where they are farthest from it, and the bands lie on the time axis.
+// Print draws the chart as text. In each column, the first line goes to the value that is farthest from
+// the column before, so that peaks and dips both show. The others are marked where they differ from it,
+// and the bands lie on the time axis.
 func (c Chart) Print(p *report.Printer, indent int) {
 	scale := c.scale(textIntervals)
 	rowsPerLabel := textRows / (len(scale) - 1)
@@ -88,21 +89,24 @@ func (g canvas) mark(columns, first []column, style Style) {
 		if first[x].low-column.low > column.high-first[x].high {
 			value = column.low
 		}
-		if column.drawn {
+		if column.drawn && (!first[x].drawn || g.row(column.low) != g.row(first[x].low) || g.row(column.high) != g.row(first[x].high)) {
 			g.cells[g.row(value)][x] = marks[style].colour(marks[style].glyph)
 		}
 	}
 }
 
 func (g canvas) trace(columns []column, style Style) {
+	var from, to int
 	for x, column := range columns {
 		if !column.drawn {
 			continue
 		}
 		put := func(y int, glyph string) { g.cells[y][x] = marks[style].colour(glyph) }
-		from, to := g.row(column.high), g.row(column.high)
-		if x > 0 && columns[x-1].drawn {
-			from = g.row(columns[x-1].high)
+		low, high := g.row(column.low), g.row(column.high)
+		if from, to = to, high; x == 0 || !columns[x-1].drawn {
+			from = high
+		} else if from-low > high-from {
+			to = low
 		}
 		for y := min(from, to); y < max(from, to); y++ {
 			put(y, "│")

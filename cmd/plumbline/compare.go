@@ -2,22 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
-	"github.com/plumbline/plumbline/adapter"
-	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/server"
 	"github.com/plumbline/plumbline/adapter/tools/compare"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
-	"github.com/plumbline/plumbline/config"
 )
 
 type compareOptions struct {
@@ -59,35 +51,24 @@ func (o *compareOptions) run(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	// The timeout is for answers, and would cut every watch short.
-	watching := rest.CopyConfig(kube)
-	watching.Timeout = 0
 	// The sources and the engine log for a server's operator. What matters of that is reported here.
 	klog.SetLogger(klog.Logger{})
 	ctx, stop := context.WithCancel(command.Context())
 	defer stop()
 
-	store, err := o.sources.follow(ctx, watching)
-	if err != nil {
-		return err
-	}
 	client, err := hpaclient.Connect(ctx, kube)
 	if err != nil {
 		return err
 	}
-	if err := awaitSources(ctx, store); err != nil {
-		return err
-	}
-	warnings := report.New(command.ErrOrStderr())
-	for _, problem := range store.Catalog().Problems() {
-		warnings.Item(0, report.Warn("warning:"), report.Plain(problem.String()))
-	}
-	objects, err := cluster.New(ctx, watching)
+	engine, err := o.sources.engineIn(ctx, kube)
 	if err != nil {
 		return err
 	}
-	engine := adapter.New(store, adapter.Options{Cluster: objects})
 	defer engine.Close()
+	warnings := report.New(command.ErrOrStderr())
+	for _, problem := range engine.Store().Catalog().Problems() {
+		warnings.Item(0, report.Warn("warning:"), report.Plain(problem.String()))
+	}
 
 	result, err := compare.Run(ctx, client, engine, compare.Options{Namespace: namespace, Groups: o.groups(), Tolerance: o.tolerance})
 	if err != nil {
@@ -110,29 +91,4 @@ func (o *compareOptions) groups() (groups []string) {
 		groups = append(groups, hpaclient.ExternalGroup)
 	}
 	return groups
-}
-
-// awaitSources waits until every source has delivered. With one missing, a rehearsal would report
-// that source's metrics as not configured.
-func awaitSources(ctx context.Context, store *config.Store) error {
-	const patience, interval = time.Minute, 20 * time.Millisecond
-	var pending string
-	err := wait.PollUntilContextTimeout(ctx, interval, patience, true, func(context.Context) (bool, error) {
-		pending = ""
-		for _, source := range store.Status() {
-			switch {
-			case !source.LoadedAt.IsZero():
-			case source.Error != "":
-				pending = source.Name
-				return false, errors.New(source.Error)
-			default:
-				pending = source.Name
-			}
-		}
-		return pending == "", nil
-	})
-	if err != nil {
-		return fmt.Errorf("loading %s: %w", pending, err)
-	}
-	return nil
 }

@@ -47,6 +47,7 @@ Without a command it serves, and takes the flags of "plumbline serve".`
 		newCheckCommand(),
 		newDoctorCommand(),
 		newCompareCommand(),
+		newReplayCommand(),
 		newConvertCommand(),
 		newVersionCommand(),
 	)

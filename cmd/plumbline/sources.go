@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/file"
 	"github.com/plumbline/plumbline/config/teams"
@@ -110,4 +114,49 @@ func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store,
 		go teams.New(client, store).Run(ctx)
 	}
 	return store, nil
+}
+
+// engineIn returns an engine for a command that reads a cluster, once every source has been read. It
+// follows them until ctx ends.
+func (s *sources) engineIn(ctx context.Context, kube *rest.Config) (*adapter.Engine, error) {
+	// The timeout is for answers, and would cut every watch short.
+	watching := rest.CopyConfig(kube)
+	watching.Timeout = 0
+	store, err := s.follow(ctx, watching)
+	if err != nil {
+		return nil, err
+	}
+	if err := awaitSources(ctx, store); err != nil {
+		return nil, err
+	}
+	objects, err := cluster.New(ctx, watching)
+	if err != nil {
+		return nil, err
+	}
+	return adapter.New(store, adapter.Options{Cluster: objects}), nil
+}
+
+// awaitSources waits until every source has delivered. With one missing, a command would report
+// that source's metrics as not configured.
+func awaitSources(ctx context.Context, store *config.Store) error {
+	const patience, interval = time.Minute, 20 * time.Millisecond
+	var pending string
+	err := wait.PollUntilContextTimeout(ctx, interval, patience, true, func(context.Context) (bool, error) {
+		pending = ""
+		for _, source := range store.Status() {
+			switch {
+			case !source.LoadedAt.IsZero():
+			case source.Error != "":
+				pending = source.Name
+				return false, errors.New(source.Error)
+			default:
+				pending = source.Name
+			}
+		}
+		return pending == "", nil
+	})
+	if err != nil {
+		return fmt.Errorf("loading %s: %w", pending, err)
+	}
+	return nil
 }

@@ -13,6 +13,11 @@ metrics:
     prometheus:
       query: sum(queue_messages{namespace="<<namespace>>", queue="<<queue>>"})
 
+  # This one has a day of history to replay.
+  - name: checkout-requests
+    prometheus:
+      query: sum(rate(checkout_requests_total{job="checkout"}[2m]))
+
   - name: shop-memory
     cloudwatch:
       namespace: ContainerInsights

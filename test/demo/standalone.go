@@ -60,6 +60,7 @@ func standalone(ctx context.Context, bed *testbed.Bed, w io.Writer) error {
 	}
 	defer prom.Close()
 	fillPrometheus(prom)
+	fillHistory(prom)
 	sim := cwsim.New()
 	fillCloudWatch(sim)
 	promServer, simServer := httptest.NewServer(prom), httptest.NewServer(sim)
@@ -83,8 +84,13 @@ func standalone(ctx context.Context, bed *testbed.Bed, w io.Writer) error {
 		out.Line(0, report.Bold(stop.metric), report.Faint("("+stop.story+")"))
 		out.Line(4, answer)
 	}
+	out.Blank()
+	replayCommand, err := replay(ctx, s.configFile, w)
+	if err != nil {
+		return err
+	}
 	// These lines are for pasting, so they must not be wrapped.
-	fmt.Fprintf(w, invitation, s.url, metricsPath, s.debugURL, s.configFile)
+	fmt.Fprintf(w, invitation, s.url, metricsPath, s.debugURL, s.configFile, replayCommand)
 	if err := out.Err(); err != nil {
 		return err
 	}
@@ -108,6 +114,10 @@ The data keeps moving. Ask as an HPA would:
   curl -sk '%[1]s%[2]squeue-depth?labelSelector=queue=mail'
   curl -sk '%[1]s%[2]swrong-unit'
   curl -sk '%[1]s/debug/queries'
+
+Replay that day with another target, as a page:
+
+  %[5]s --target checkout-requests=70 -o html > replay.html
 
 Debug page:    %[3]s/
 Configuration: %[4]s (edit it, and it reloads)

@@ -47,6 +47,12 @@ func TestStandalone(t *testing.T) {
 		}
 	}
 
+	for _, replayed := range []string{"held: PartialResult for 5", "3 in place of 12 replicas", "raise it to"} {
+		if !strings.Contains(unwrapped, replayed) {
+			t.Errorf("the replay does not say %q", replayed)
+		}
+	}
+
 	urls := regexp.MustCompile(`(?:curl -sk '|Debug page: +)(http[^'\n]+)`).FindAllStringSubmatch(output, -1)
 	replies := []string{`"value"`, "UnitMismatch", `"items"`, "queue-depth"}
 	if len(urls) != len(replies) {
