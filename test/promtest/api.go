@@ -122,7 +122,7 @@ func (s *Server) query(r *http.Request, data storage.Queryable, behavior Behavio
 	if err != nil {
 		return reply{}, err
 	}
-	return evaluate(r, behavior, func(options promql.QueryOpts, text string) (promql.Query, error) {
+	return s.evaluate(r, behavior, func(options promql.QueryOpts, text string) (promql.Query, error) {
 		return s.engine.NewInstantQuery(r.Context(), data, options, text, time.UnixMilli(at))
 	})
 }
@@ -138,12 +138,12 @@ func (s *Server) queryRange(r *http.Request, data storage.Queryable, behavior Be
 	if (end-start)/step.Milliseconds() > mostSteps {
 		return reply{}, badData{errors.New("exceeded maximum resolution of 11,000 points per timeseries")}
 	}
-	return evaluate(r, behavior, func(options promql.QueryOpts, text string) (promql.Query, error) {
+	return s.evaluate(r, behavior, func(options promql.QueryOpts, text string) (promql.Query, error) {
 		return s.engine.NewRangeQuery(r.Context(), data, options, text, time.UnixMilli(start), time.UnixMilli(end), step)
 	})
 }
 
-func evaluate(r *http.Request, behavior Behavior, prepare func(promql.QueryOpts, string) (promql.Query, error)) (reply, error) {
+func (s *Server) evaluate(r *http.Request, behavior Behavior, prepare func(promql.QueryOpts, string) (promql.Query, error)) (reply, error) {
 	var lookback time.Duration
 	var err error
 	if raw := r.FormValue("lookback_delta"); raw != "" && !behavior.IgnoreLookbackDelta {
