@@ -32,7 +32,7 @@ type event struct {
 	replicas int32
 }
 
-// within is strict: real syncs are a little more than their period apart, so an event that is
+// within is strict: real syncs are usually a little more than their period apart, so an event that is
 // exactly a whole number of periods old has just expired.
 func (e event) within(span time.Duration, now time.Time) bool { return now.Sub(e.at) < span }
 

@@ -18,10 +18,11 @@ import (
 	"github.com/plumbline/plumbline/test/testbed"
 )
 
-// The controller's settings. A sync is long enough that a busy machine does not skip one.
+// The controller's settings. A sync is long enough that a busy machine does not skip one. No window or
+// period is a whole number of syncs, since the real controller may then take one sync more by chance.
 const (
 	syncPeriod = 3 * time.Second
-	window     = 2 * syncPeriod
+	window     = 4 * time.Second
 )
 
 // scenario is a load in pods' worth, before and after a rise, and after the outage that follows.
@@ -30,14 +31,14 @@ type scenario struct {
 	low, high, after int32
 }
 
-// seeded has ramps of at most three steps, so that each ends before the load changes again.
+// seeded has short ramps, to keep the test short.
 func seeded(random *rand.Rand) scenario {
 	rules := func(pods, percent int) string {
 		policies := []string{
-			fmt.Sprintf("{type: Pods, value: %d, periodSeconds: %d}", pods+random.IntN(2), 3+3*random.IntN(2)),
-			fmt.Sprintf("{type: Percent, value: %d, periodSeconds: %d}", percent+random.IntN(30), 3+3*random.IntN(2)),
+			fmt.Sprintf("{type: Pods, value: %d, periodSeconds: %d}", pods+random.IntN(2), 1+3*random.IntN(2)),
+			fmt.Sprintf("{type: Percent, value: %d, periodSeconds: %d}", percent+random.IntN(30), 1+3*random.IntN(2)),
 		}
-		return fmt.Sprintf("{stabilizationWindowSeconds: %d, selectPolicy: %s, policies: [%s]}", 6*random.IntN(2),
+		return fmt.Sprintf("{stabilizationWindowSeconds: %d, selectPolicy: %s, policies: [%s]}", 4*random.IntN(2),
 			[]string{"Min", "Max"}[random.IntN(2)], strings.Join([][]string{policies, policies[:1], policies[1:]}[random.IntN(3)], ", "))
 	}
 	return scenario{fmt.Sprintf("{scaleUp: %s, scaleDown: %s}", rules(2, 55), rules(2, 30)), 2 + random.Int32N(2), 7 + random.Int32N(2), 2 + random.Int32N(2)}
@@ -47,7 +48,7 @@ func TestAReplayMatchesTheRealHPA(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	scenarios := []scenario{
-		{`{scaleUp: {policies: [{type: Pods, value: 3, periodSeconds: 6}]}, scaleDown: {policies: [{type: Percent, value: 50, periodSeconds: 6}]}}`, 2, 10, 1},
+		{`{scaleUp: {policies: [{type: Pods, value: 3, periodSeconds: 4}]}, scaleDown: {policies: [{type: Percent, value: 50, periodSeconds: 4}]}}`, 2, 10, 1},
 		{`null`, 1, 9, 3},
 	}
 	random := rand.New(rand.NewPCG(14, 1))
