@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -40,6 +41,12 @@ func lastSeen(failure, before Evaluation) LastSeen {
 	}
 	var stopped time.Time
 	for _, input := range failure.Result.Reading.Inputs {
+		if periods := input.Periods; periods != nil && input.Role == backends.InValue {
+			// Of several inputs, the one that stopped first is the cause.
+			if last := cmp.Or(periods.Points.Newest(), periods.Last).Time(); !last.IsZero() && (stopped.IsZero() || last.Before(stopped)) {
+				stopped = last
+			}
+		}
 		for object, samples := range input.Samples {
 			if input.Role == backends.InValue && samples.Live == 0 && asked[object] && samples.Newest.After(stopped) {
 				stopped = samples.Newest
@@ -57,7 +64,7 @@ func lastSeen(failure, before Evaluation) LastSeen {
 func brief(v, before Evaluation) Evaluation {
 	if v.Result != nil {
 		whole := v.Result.Reading
-		reading := backends.Reading{Sent: whole.Sent, AsOf: whole.AsOf, Warnings: whole.Warnings, Series: firstSeries(v)}
+		reading := backends.Reading{Sent: whole.Sent, AsOf: whole.AsOf, Delay: whole.Delay, Warnings: whole.Warnings, Series: firstSeries(v)}
 		// During an outage, one fetch's failure answers for other queries too.
 		if reading.Sent == "" && before.Result != nil && before.Query.Key() == v.Query.Key() {
 			reading.Sent = before.Result.Reading.Sent

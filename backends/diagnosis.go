@@ -12,6 +12,8 @@ type Diagnosis struct {
 	Seen, Fix string
 	// Last is the time of the last sample of an input that has Lapsed, if that is known.
 	Last time.Time
+	// ValidFor is how soon it is worth looking again, if that is sooner than the adapter would.
+	ValidFor time.Duration
 }
 
 // Cause classifies a Diagnosis.
@@ -25,6 +27,8 @@ const (
 	Absent
 	// Lapsed means that the input had data earlier.
 	Lapsed
+	// OtherValues means that the data exists only for siblings, such as other queues. They may be all that is busy.
+	OtherValues
 	// OtherName means that the data exists in another letter case, or in another CloudWatch namespace.
 	OtherName
 	// NearName means that some other small repair of a name or a value finds data.
@@ -35,12 +39,7 @@ const (
 	OtherUnit
 	// NotNumeric means that there are samples, but the backend computes no number from them.
 	NotNumeric
-
-	// These are temporary: they go once CloudWatch reports Inputs.
-	Quiet
-	Incomplete
-	MissingInput
 )
 
 // MayBeIdle reports whether the cause shows no mistake, and so leaves room for a proved zero.
-func (c Cause) MayBeIdle() bool { return c == Absent || c == Lapsed }
+func (c Cause) MayBeIdle() bool { return c == Absent || c == Lapsed || c == OtherValues }

@@ -22,9 +22,12 @@ type Input struct {
 	// PerObject is false if the series under "" speak for every object.
 	PerObject bool
 
+	// Periods takes the place of Samples in a reading that has Periods.
+	Periods *InputPeriods
+
 	// Rule is the shape of the recording rule that writes the input, if an audit found one.
 	Rule *Node
-	// Diagnosis is set by the adapter, for an input that is empty.
+	// Diagnosis is for an input that is empty. The adapter asks for it, unless the fetch has shown it.
 	Diagnosis *Diagnosis
 }
 

@@ -10,14 +10,19 @@ const (
 
 // Reading holds the facts that one fetch gathered. It is shared, so nobody changes it.
 //
-// All its times are on the backend's clock. A sample's age at the fetch is AsOf minus its time, so
-// the adapter's own clock may be wrong without harm.
+// All its times are on the backend's clock. A sample's age at the fetch is AsOf minus its time and
+// Delay, so the adapter's own clock may be wrong without harm.
 type Reading struct {
 	// Sent is the query as sent, with its probes and guards.
 	Sent string
 	// AsOf is the backend's present.
-	AsOf   time.Time
+	AsOf time.Time
+	// Delay is how long samples take to arrive, which does not count as age.
+	Delay  time.Duration
 	Series []Series
+	// Periods is set by a backend that aggregates by period. It then takes the place of Shape and ZeroIf,
+	// and Series has only the newest datapoints, for people.
+	Periods *Periods
 
 	// Inputs are the selections of data in the query and its checks. Shape says how they make Series.
 	Inputs []Input
@@ -29,7 +34,7 @@ type Reading struct {
 	Partial string
 	// Gives names the type of a result that holds no numbers, such as "range vector".
 	Gives string
-	// Diagnosis is that of the query as a whole, if the adapter asked for one.
+	// Diagnosis is that of the query as a whole, if the adapter asked for one or the fetch showed a mistake.
 	Diagnosis *Diagnosis
 	// Warnings are advice that leaves the value valid.
 	Warnings []string
@@ -38,10 +43,6 @@ type Reading struct {
 	Audited bool
 	// EarlierAudit is set by the adapter if it copied each Audit from an earlier reading.
 	EarlierAudit *EarlierAudit
-
-	// Finding and Proof are temporary: they go once CloudWatch reports Inputs.
-	Finding *Finding
-	Proof   *Proof
 }
 
 // EarlierAudit is when a query was last audited, and what it gave then.
@@ -73,14 +74,3 @@ type Check struct {
 	Objects map[string]bool
 	Shape   Node
 }
-
-// Proof is temporary.
-type Proof struct {
-	Holds   bool
-	Time    time.Time
-	Objects map[string]time.Time
-	Seen    string
-}
-
-// Finding is temporary.
-type Finding = Diagnosis

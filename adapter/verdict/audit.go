@@ -121,6 +121,9 @@ func (c Case) ToDiagnose() []int {
 	if c.unusable() != nil {
 		return nil
 	}
+	if c.Reading.Periods != nil {
+		return c.periodsToDiagnose()
+	}
 	var empty []int
 	for _, i := range needed(c.Reading.Shape) {
 		if in := c.Reading.Inputs[i]; isEmpty(in) && !in.Pinned && in.Diagnosis == nil && !slices.Contains(empty, i) {

@@ -31,6 +31,8 @@ const (
 	SeriesSilent DoubtKind = "SeriesSilent"
 	// RangeNotFilled is a range with too few samples.
 	RangeNotFilled DoubtKind = "RangeNotFilled"
+	// NotSettled is a value that has only periods which may still be filling.
+	NotSettled DoubtKind = "NotSettled"
 	// MissingOperand is an empty input that erases a live one from the result.
 	MissingOperand DoubtKind = "MissingOperand"
 	// SeriesJustGone is a gauge that has just ended at a value other than 0.
@@ -41,7 +43,7 @@ const (
 	Overflow DoubtKind = "Overflow"
 )
 
-var doubtOrder = []DoubtKind{Mistake, TargetsDown, SeriesSilent, RangeNotFilled, MissingOperand, SeriesJustGone, Unexplained, Overflow}
+var doubtOrder = []DoubtKind{Mistake, TargetsDown, SeriesSilent, RangeNotFilled, NotSettled, MissingOperand, SeriesJustGone, Unexplained, Overflow}
 
 // maxDoubts is how many a value keeps.
 const maxDoubts = 5

@@ -14,9 +14,6 @@ import (
 // judgeSeries judges the series that describe one thing: the whole metric, or one object. It gives one
 // value, or one for each series under "reduce: each".
 func (c Case) judgeSeries(series []backends.Series, object string) ([]Value, *backends.Error) {
-	if finding := c.Reading.Finding; finding != nil { // temporary
-		return c.judgeFinding(*finding, object)
-	}
 	t, proof := c.foldValue(series, object)
 	switch {
 	case t.failure != nil:
@@ -38,6 +35,9 @@ func (c Case) judgeSeries(series []backends.Series, object string) ([]Value, *ba
 
 // foldValue judges the inputs behind the series that describe one thing.
 func (c Case) foldValue(series []backends.Series, object string) (term, proof) {
+	if c.period != nil {
+		return c.period.fold(object)
+	}
 	proof := c.prove(object)
 	t := c.fold(c.Reading.Shape, subject{object: object, readsZero: readsZero(series), proved: proof.measured(), assumed: proof.always && len(series) == 0})
 	if d := c.Reading.Diagnosis; d != nil && !d.Cause.MayBeIdle() {

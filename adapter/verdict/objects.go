@@ -79,11 +79,6 @@ func (c Case) objects(byObject map[string][]backends.Series) []string {
 			add(name)
 		}
 	}
-	if proof := c.Reading.Proof; proof != nil { // temporary
-		for name := range proof.Objects {
-			add(name)
-		}
-	}
 	if len(named) == 0 {
 		return []string{""}
 	}

@@ -3,7 +3,7 @@
 // Its functions are pure: they see only the facts of a [Case], and read no clock. Each input of a
 // reading is judged by itself (input.go), the results are folded along the query's shape (fold.go),
 // and each number comes out exact, as a lower bound, or as an error. A lower bound is served only if
-// it lowers no workload (bound.go).
+// it lowers no workload (bound.go). A reading by periods first has one of them chosen (periods.go).
 package verdict
 
 import (
@@ -30,6 +30,9 @@ type Case struct {
 	// RecentPeak stands in for Readers where the adapter may not list HPAs. It is the highest value
 	// of the last five minutes in which any was served, or nil if none was or Readers are known.
 	RecentPeak *float64
+
+	// period is set while one period of a reading is judged.
+	period *period
 }
 
 // Verdict has either Values or Err.
@@ -69,10 +72,10 @@ func (c Case) Judge() Verdict {
 		return Verdict{Err: err}
 	}
 	var v Verdict
-	if c.Definition.ObjectLabel != "" {
-		v = c.judgeObjects()
+	if c.Reading.Periods != nil {
+		v = c.judgePeriods()
 	} else {
-		v.Values, v.Err = c.judgeSeries(c.Reading.Series, "")
+		v = c.judgeValues()
 	}
 	if v.Err == nil {
 		v = c.serveBounds(c.preventOverflow(v))
@@ -80,14 +83,24 @@ func (c Case) Judge() Verdict {
 		v.Withheld = v.Err.Reason == backends.PartialResult
 	}
 	if v.Err == nil {
-		v.Warnings = c.warnings(v.Values)
+		v.Warnings = append(v.Warnings, c.warnings(v.Values)...)
 	}
+	return v
+}
+
+func (c Case) judgeValues() (v Verdict) {
+	if c.Definition.ObjectLabel != "" {
+		return c.judgeObjects()
+	}
+	v.Values, v.Err = c.judgeSeries(c.Reading.Series, "")
 	return v
 }
 
 // unusable returns what speaks against every number of the reading.
 func (c Case) unusable() *backends.Error {
 	switch r := c.Reading; {
+	case r.Partial != "" && r.Periods != nil:
+		return backends.Errorf(backends.PartialResult, "narrow the query; if this persists, check the health of the backend", "%s", r.Partial)
 	case r.Partial != "":
 		return backends.Errorf(backends.PartialResult,
 			"check the server and the stores behind it, or correct the query if the warning is about that", "%s", r.Partial)
@@ -102,7 +115,7 @@ func (c Case) unusable() *backends.Error {
 
 // Age is how old a sample of this reading is now.
 func (c Case) Age(sample time.Time) time.Duration {
-	return c.Reading.AsOf.Sub(sample) + c.Held
+	return c.Reading.AsOf.Sub(sample) - c.Reading.Delay + c.Held
 }
 
 func (c Case) fresh(sample time.Time) bool {
@@ -131,9 +144,9 @@ func (c Case) FreshFor() time.Duration {
 		for _, s := range input.Samples {
 			consider(s.Newest, s.Pushed, s.Ended)
 		}
-	}
-	if proof := c.Reading.Proof; proof != nil && proof.Holds { // temporary
-		consider(proof.Time)
+		if input.Periods != nil {
+			consider(input.Periods.Points.Newest().Time())
+		}
 	}
 	return least
 }

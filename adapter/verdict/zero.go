@@ -29,9 +29,6 @@ func (p proof) refute(failure *backends.Error) *backends.Error {
 
 // prove requires that zeroIf returned something for the object, and from fresh samples.
 func (c Case) prove(object string) proof {
-	if c.Reading.Proof != nil { // temporary
-		return c.findingProof(object)
-	}
 	check := c.Reading.ZeroIf
 	switch {
 	case check == nil:
@@ -95,6 +92,9 @@ func (c Case) adviseZero(failure *backends.Error, proof proof) *backends.Error {
 
 // warnings names the inputs that have never matched anything, in a query that has a value all the same.
 func (c Case) warnings(values []Value) []string {
+	if c.Reading.Periods != nil {
+		return c.periodWarnings()
+	}
 	outcome := "the value comes from the rest of the query"
 	if Total(values).Proved {
 		outcome = "the proved zero may hide a mistake in it"

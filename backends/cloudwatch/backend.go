@@ -2,7 +2,6 @@ package cloudwatch
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -11,6 +10,8 @@ import (
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/expiring"
 )
+
+var errForeignQuery = backends.Errorf(backends.InvalidConfig, "name a backend of the metric's own kind", "the query is not one for CloudWatch")
 
 type backend struct {
 	client *client
@@ -30,7 +31,9 @@ type backend struct {
 }
 
 // Open implements backends.Settings.
-func (s *Settings) Open(env backends.Env) backends.Backend {
+func (s *Settings) Open(env backends.Env) backends.Backend { return s.open(env) }
+
+func (s *Settings) open(env backends.Env) *backend {
 	b := &backend{client: newClient(*s, env), listRate: rate.NewLimiter(10, 20), statisticsRate: rate.NewLimiter(50, 200)}
 	b.life, b.end = context.WithCancel(context.Background())
 	b.shares = expiring.NewTable[*share](maxRemembered, nil)
@@ -38,48 +41,14 @@ func (s *Settings) Open(env backends.Env) backends.Backend {
 	return b
 }
 
-// Fetch implements backends.Backend.
-func (b *backend) Fetch(ctx context.Context, resolved backends.Query, _ backends.FetchOptions) (backends.Reading, error) {
-	q, ok := resolved.(*query)
-	if !ok {
-		return backends.Reading{}, backends.Errorf(backends.InvalidConfig, "name a backend of the metric's own kind", "the query is not one for CloudWatch")
-	}
+// begin bounds a fetch or a diagnosis, and keeps the backend open until done is called.
+func (b *backend) begin(ctx context.Context) (_ context.Context, done func()) {
 	b.track(func() { b.fetches++ })
-	defer b.track(func() { b.fetches-- })
 	ctx, cancel := context.WithTimeout(ctx, b.client.settings.timeout())
-	defer cancel()
-
-	offset := b.client.clock.offset()
-	reading, err := b.fetchAt(ctx, q, offset)
-	// The reply may have shown that the periods asked for were not CloudWatch's newest.
-	if b.client.clock.movedFrom(offset) && (err == nil || errors.Is(err, errClockMoved)) {
-		reading, err = b.fetchAt(ctx, q, b.client.clock.offset())
+	return ctx, func() {
+		cancel()
+		b.track(func() { b.fetches-- })
 	}
-	return reading, err
-}
-
-func (b *backend) fetchAt(ctx context.Context, q *query, offset time.Duration) (backends.Reading, error) {
-	f := &fetch{share: b.shareOf(q.tenant), query: q, offset: offset}
-	f.reading = backends.Reading{Audited: true, Sent: q.String(), AsOf: time.Now().Add(offset - q.delay).UTC()}
-	var err error
-	switch {
-	case q.expression == nil:
-		err = f.single(ctx)
-	case len(q.sources) == 0:
-		err = f.search(ctx)
-	default:
-		err = f.compute(ctx)
-	}
-	if found, ok := errors.AsType[*finding](err); ok {
-		f.reading.Finding = new(found.Finding)
-	} else if err != nil {
-		return backends.Reading{}, backends.AsError(err)
-	}
-	if proof := f.reading.Proof; proof != nil && q.objectLabel != "" && (q.expression == nil || !q.expression.selects) {
-		// Only one object's metric was read, so no other is known to be empty.
-		proof.Objects = map[string]time.Time{q.sources[0].dimensions.Get(q.objectLabel): proof.Time}
-	}
-	return f.reading, nil
 }
 
 // Close implements backends.Backend.

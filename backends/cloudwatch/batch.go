@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/expiring"
 )
 
@@ -187,7 +188,8 @@ func split(reads []*read, suspect int, first bool) (parts [][]*read) {
 	return slices.AppendSeq(parts, slices.Chunk(reads, size))
 }
 
-func (b *batcher) call(ctx context.Context, reads []*read) (map[string][]*result, error) {
+func (b *batcher) call(ctx context.Context, reads []*read) (_ map[string][]*result, err error) {
+	defer backends.Recover(&err)
 	if !b.calls.take(ctx) {
 		return nil, b.client.timedOut()
 	}

@@ -13,8 +13,10 @@ import (
 
 const (
 	defaultPeriod = time.Minute
-	// settleDelay is how long a period that counts goes on filling after its end.
-	settleDelay = time.Minute
+	// settleDelay is how long a period goes on filling after its end.
+	settleDelay = 3 * time.Minute
+	// usualLateness is how long the first of its datapoints may take to appear.
+	usualLateness = time.Minute
 	// How long CloudWatch keeps periods under a minute, and how far back any read goes.
 	highResolutionLife = 3 * time.Hour
 	twoWeeks           = 14 * 24 * time.Hour
@@ -37,10 +39,7 @@ func Compile(spec Spec, zeroIf *ZeroIf, opts backends.Options) (backends.Templat
 	if c.cacheFor, q.maxAge = c.tenant.limitCost(q.period, maxAge, opts.CacheFor); q.maxAge != maxAge {
 		c.warn("maxAge is raised to %s, since the backend's defaults.cacheFor lets a team read no more often", backends.Duration(q.maxAge))
 	}
-	// Whatever a query reads is compared period by period, so all of it waits for the slowest.
-	for s := range q.metrics {
-		q.delay = max(q.delay, s.delay)
-	}
+	c.setDelays(&q)
 	c.checkReach(root, &q)
 	c.adviseOnTiming(&q)
 	if len(*root.problems) > 0 {
@@ -57,7 +56,9 @@ type compiler struct {
 	opts     backends.Options
 	tenant   tenant
 	cacheFor time.Duration
-	warnings []string
+	// statesDelay is true if the metric has a delay key anywhere.
+	statesDelay bool
+	warnings    []string
 }
 
 func (c *compiler) warn(format string, args ...any) {
@@ -66,18 +67,34 @@ func (c *compiler) warn(format string, args ...any) {
 	}
 }
 
+// setDelays completes a query whose delay is that of its value alone.
+func (c *compiler) setDelays(q *query) {
+	if !q.grows {
+		q.valueDelay = q.delay
+	}
+	// A period is settled once it is for all that the query reads.
+	for s := range q.metrics {
+		q.delay = max(q.delay, s.delay)
+	}
+	// A publisher's end shows in the newest periods that are read, without waiting until they settle.
+	if q.lateness = q.delay; !c.statesDelay && c.opts.Delay == nil {
+		q.lateness = max(q.valueDelay, min(q.delay, usualLateness))
+	}
+}
+
 func (c *compiler) single(at place, m Metric, zeroIf *ZeroIf) query {
-	s := c.source(at, m)
+	s := c.source(at, m, false)
 	s.proof = c.proof(at, m, zeroIf)
 	c.adviseOn(s)
 	if label := c.opts.ObjectLabel; label != "" && m.Dimensions.Get(label) == "" {
 		at.key("dimensions").problem("object.label is %s, but the metric has no such dimension; add it, or use a SEARCH to read several objects", message.Quote(label))
 	}
-	return query{sources: []source{s}, proof: s.proof, period: s.period, region: s.region, account: s.account}
+	return query{sources: []source{s}, proof: s.proof, period: s.period, delay: s.delay, grows: grows(s.stat), region: s.region, account: s.account}
 }
 
 // checkOwnKeys checks the keys that others inherit, at the one place where they are written.
 func (c *compiler) checkOwnKeys(at place, m Metric) {
+	c.statesDelay = c.statesDelay || m.Delay != nil
 	if m.Period != 0 {
 		checkPeriod(at, time.Duration(m.Period))
 	}
@@ -89,7 +106,8 @@ func (c *compiler) checkOwnKeys(at place, m Metric) {
 	checkAccount(at, m.AccountID)
 }
 
-func (c *compiler) source(at place, m Metric) source {
+// source validates a metric. One that settles waits for its period to fill, whatever its statistic.
+func (c *compiler) source(at place, m Metric, settles bool) source {
 	checkName(at.key("namespace"), "namespace", m.Namespace)
 	checkName(at.key("metricName"), "metricName", m.MetricName)
 	checkDimensions(at.key("dimensions"), m.Dimensions)
@@ -99,17 +117,17 @@ func (c *compiler) source(at place, m Metric) source {
 		stat: spellStat(at, m.Stat), unit: spellUnit(at, m.Unit),
 		period: cmp.Or(time.Duration(m.Period), defaultPeriod), region: m.Region, account: m.AccountID,
 	}}
-	s.delay = c.delay(m.Delay, counts(s.stat))
+	s.delay = c.delay(m.Delay, settles || grows(s.stat))
 	return s
 }
 
-func (c *compiler) delay(own *backends.Duration, fills bool) time.Duration {
+func (c *compiler) delay(own *backends.Duration, settles bool) time.Duration {
 	switch {
 	case own != nil:
 		return time.Duration(*own)
 	case c.opts.Delay != nil:
 		return *c.opts.Delay
-	case fills:
+	case settles:
 		return settleDelay
 	default:
 		return 0
@@ -123,7 +141,7 @@ func (c *compiler) proof(at place, parent Metric, zeroIf *ZeroIf) *proof {
 	case zeroIf == nil:
 		return nil
 	case zeroIf.Metric != nil:
-		return &proof{witness: c.witness(at, parent, *zeroIf.Metric)}
+		return &proof{metric: c.zeroIfMetric(at, parent, *zeroIf.Metric)}
 	case strings.EqualFold(strings.TrimSpace(zeroIf.Text), backends.Always):
 		c.warn("zeroIf: always serves 0 when the publisher has died too; prefer lastWasZero, or a metric that is always published")
 		return &proof{keyword: backends.Always}
@@ -135,21 +153,21 @@ func (c *compiler) proof(at place, parent Metric, zeroIf *ZeroIf) *proof {
 	return nil
 }
 
-func (c *compiler) witness(at place, parent, own Metric) *source {
+func (c *compiler) zeroIfMetric(at place, parent, own Metric) *source {
 	c.checkOwnKeys(at, own)
 	scratch := place{path: at.path, problems: new([]backends.Problem)}
-	witness := c.source(scratch, inherit(own, parent))
+	s := c.source(scratch, inherit(own, parent), true)
 	for _, problem := range *scratch.problems {
 		// An inherited mistake has been reported where it was written.
 		if !slices.ContainsFunc(*at.problems, func(f backends.Problem) bool { return f.Message == problem.Message }) {
 			*at.problems = append(*at.problems, problem)
 		}
 	}
-	if witness.name != "" && witness.namespace == parent.Namespace && witness.name == parent.MetricName &&
-		slices.Equal(witness.dimensions, parent.Dimensions.Sorted()) && witness.region == parent.Region && witness.account == parent.AccountID {
+	if s.name != "" && s.namespace == parent.Namespace && s.name == parent.MetricName &&
+		slices.Equal(s.dimensions, parent.Dimensions.Sorted()) && s.region == parent.Region && s.account == parent.AccountID {
 		at.problem("a metric cannot prove its own absence; name another one, as {metricName: RequestCount}")
 	}
-	return &witness
+	return &s
 }
 
 // inherit returns m with whatever it leaves out taken from parent.
@@ -191,14 +209,14 @@ func (c *compiler) checkReach(at place, q *query) {
 }
 
 func (c *compiler) adviseOnTiming(q *query) {
-	longest, witnessed := q.period, q.proof.witnessed()
+	longest, provedByMetric := q.period, q.proof.hasMetric()
 	for s := range q.metrics {
-		longest, witnessed = max(longest, s.period), witnessed || s.proof.witnessed()
+		longest, provedByMetric = max(longest, s.period), provedByMetric || s.proof.hasMetric()
 	}
 	if q.maxAge < longest {
 		c.warn("maxAge (%s) is shorter than the period (%s), so the metric is Stale for part of each period", backends.Duration(q.maxAge), backends.Duration(longest))
 	}
-	if witnessed && q.delay == 0 {
+	if provedByMetric && q.delay == 0 {
 		c.warn("a datapoint that arrives after that of the zeroIf metric counts as 0 until then; set delay to the time that both take to arrive")
 	}
 }

@@ -46,6 +46,8 @@ func (c *compiler) expression(at place, spec Spec, zeroIf *ZeroIf) query {
 		q.sources, q.delay, used = append(q.sources, s), max(q.delay, s.delay), append(used, m)
 	}
 	if err == nil {
+		e.rewrite(q.sources)
+		q.grows = e.grows(q.sources)
 		c.checkWords(at.key("expression"), &q, ts, ids)
 		c.checkObjectLabel(at.key("expression"), &q, ts)
 	}
@@ -102,7 +104,7 @@ func (c *compiler) input(at place, id string, in Input, shared Metric) (source, 
 	if m.Region != shared.Region {
 		at.key("region").problem("the inputs of an expression share one region, here %s; set it once, beside the expression", message.Quote(shared.Region))
 	}
-	s := c.source(at, m)
+	s := c.source(at, m, true)
 	s.id, s.proof = id, c.proof(at, m, in.ZeroIf)
 	switch {
 	case in.OnEmpty == backends.OnZero && in.ZeroIf == nil:
@@ -169,14 +171,9 @@ func (c *compiler) checkWords(at place, q *query, ts tokens, ids []string) {
 	if len(unknown) == 0 && len(q.sources) == 0 && !e.selects {
 		at.problem("the expression reads no metric; use inputs, SEARCH or SELECT")
 	}
-	if e.selects && len(q.sources) > 0 {
-		c.warn("only the inputs are checked for age: if what the expression searches for stops, it counts as 0")
-	}
-	if first := ts.index("SEARCH", "("); first >= 0 && ts[first+1:].index("SEARCH", "(") >= 0 {
-		c.warn("the searches are not checked for age one by one: if what one of them finds stops, it counts as 0")
-	}
-	if e.selects && ts.index("FILL", "(") >= 0 {
-		c.warn("FILL invents datapoints, so it hides the outage of what the expression searches for")
+	// What a function other than SEARCH selects can be checked for age only through the result.
+	if other := lex(e.sent).selector(); other != "" && other != "SEARCH" && (len(q.sources)+len(e.searches) > 0 || ts.index("FILL", "(") >= 0) {
+		c.warn("what %s selects is not checked for age, so its outage goes unnoticed", other)
 	}
 }
 
@@ -199,7 +196,7 @@ func (c *compiler) checkObjectLabel(at place, q *query, ts tokens) {
 	case q.expression.selects:
 		if ts.index("SEARCH", "(") < 0 || slices.ContainsFunc([]string{"SUM", "AVG", "MIN", "MAX", "STDDEV"}, aggregates) {
 			at.problem("object.label is %s, so the expression must keep a series for each object; use a SEARCH, and reduce in place of SUM, AVG, MIN or MAX", message.Quote(label))
-		} else if slices.ContainsFunc(q.expression.targets(), lacks) {
+		} else if slices.ContainsFunc(targets(q.expression.text), lacks) {
 			at.problem("object.label is %s, but the schema of the SEARCH has no such dimension; name one that it has", message.Quote(label))
 		}
 	default:

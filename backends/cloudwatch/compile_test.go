@@ -76,7 +76,7 @@ func TestCompileNamesEachProblem(t *testing.T) {
 
 		{name: "PromQL for a proof", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Text: "up == 1"}, path: "zeroIf", mention: "not a proof"},
 		{name: "a metric as its own proof", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Metric: &Metric{Stat: "Sum"}}, path: "zeroIf", mention: "its own absence"},
-		{name: "a witness with a wrong stat", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent", Stat: "total"}}, path: "zeroIf.stat"},
+		{name: "a zeroIf metric with a wrong stat", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent", Stat: "total"}}, path: "zeroIf.stat"},
 		{name: "an inherited problem is told once", spec: stat("total"), zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent"}}, path: "stat"},
 		{name: "lastWasZero of an expression", spec: over("m1"), zeroIf: &ZeroIf{Text: "lastWasZero"}, path: "zeroIf", mention: "each input"},
 		{name: "an input's zero without proof", spec: Spec{Expression: "m1", Inputs: inputs{"m1": {Metric: depth(), OnEmpty: backends.OnZero}}}, path: "inputs.m1.onEmpty"},
@@ -136,14 +136,15 @@ func TestTimingDefaults(t *testing.T) {
 		delay, maxAge, cacheFor time.Duration
 	}{
 		{name: "a gauge", spec: stat("Average"), maxAge: 5 * minute, cacheFor: minute},
-		{name: "a count", spec: stat("samplecount"), delay: minute, maxAge: 5 * minute, cacheFor: minute},
-		{name: "a trimmed sum counts too", spec: stat("TS(:90%)"), delay: minute, maxAge: 5 * minute, cacheFor: minute},
-		{name: "an expression", spec: over("m1"), delay: minute, maxAge: 5 * minute, cacheFor: minute},
-		{name: "a long period", spec: one(period(5 * minute)), maxAge: 15 * minute, cacheFor: minute},
-		{name: "a short period", spec: one(period(10 * time.Second)), maxAge: 5 * minute, cacheFor: 10 * time.Second},
-		{name: "an input's period", spec: over("m1", period(5*minute)), delay: minute, maxAge: 15 * minute, cacheFor: minute},
-		{name: "the backend's defaults", spec: stat("Sum"), opts: backends.Options{Delay: new(3 * minute), MaxAge: time.Hour}, delay: 3 * minute, maxAge: time.Hour, cacheFor: minute},
-		{name: "a witness that counts", spec: stat("Average"), zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent", Stat: "Sum"}}, delay: minute, maxAge: 5 * minute, cacheFor: minute},
+		{name: "a maximum", spec: stat("Maximum"), delay: 3 * minute, maxAge: 5 * minute, cacheFor: minute},
+		{name: "a count", spec: stat("samplecount"), delay: 3 * minute, maxAge: 5 * minute, cacheFor: minute},
+		{name: "a trimmed sum counts too", spec: stat("TS(:90%)"), delay: 3 * minute, maxAge: 5 * minute, cacheFor: minute},
+		{name: "an expression", spec: over("m1"), delay: 3 * minute, maxAge: 5 * minute, cacheFor: minute},
+		{name: "a long period", spec: one(period(5 * minute)), delay: 3 * minute, maxAge: 15 * minute, cacheFor: minute},
+		{name: "a short period", spec: one(period(10 * time.Second)), delay: 3 * minute, maxAge: 5 * minute, cacheFor: 10 * time.Second},
+		{name: "an input's period", spec: over("m1", period(5*minute)), delay: 3 * minute, maxAge: 15 * minute, cacheFor: minute},
+		{name: "the backend's defaults", spec: stat("Sum"), opts: backends.Options{Delay: new(2 * minute), MaxAge: time.Hour}, delay: 2 * minute, maxAge: time.Hour, cacheFor: minute},
+		{name: "a zeroIf metric", spec: stat("Average"), zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent"}}, delay: 3 * minute, maxAge: 5 * minute, cacheFor: minute},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := compile(t, c.spec, c.zeroIf, c.opts)
@@ -151,6 +152,31 @@ func TestTimingDefaults(t *testing.T) {
 				t.Errorf("delay %v, maxAge %v, cacheFor %v", got.query.delay, got.traits.MaxAge, got.traits.CacheFor)
 			}
 		})
+	}
+}
+
+func TestRewrite(t *testing.T) {
+	proved := Spec{Expression: "m1 / PERIOD(m1)", Inputs: inputs{"m1": {Metric: depth(), OnEmpty: backends.OnZero, ZeroIf: &ZeroIf{Text: "always"}}}}
+	average := strings.Replace(searchAll, "Maximum", "Average", 1)
+	for _, c := range []struct {
+		name  string
+		spec  Spec
+		sent  string
+		grows bool
+	}{
+		{"a sum of maxima grows", over("m1 + SUM([m1, m1])"), "m1 + SUM([m1, m1])", true},
+		{"a sum of averages does not", over("m1 + m1", func(m *Metric) { m.Stat = "Average" }), "m1 + m1", false},
+		{"nor does a sum over time", over("m1 + SUM(m1)"), "m1 + SUM(m1)", false},
+		{"an input with a zeroIf is filled", proved, "FILL(m1, 0) / PERIOD(m1)", false},
+		{"a lone search stays as it is", Spec{Expression: searchAll}, searchAll, true},
+		{"each other search gets an id", Spec{Expression: "SUM(" + searchAll + ") + SUM(" + searchAll + ")"}, "SUM(search1) + SUM(search2)", true},
+		{"a search for averages does not grow", Spec{Expression: "SUM(" + average + ")"}, "SUM(search1)", false},
+		{"an id avoids the inputs'", Spec{Expression: searchAll + " / search1", Inputs: inputs{"search1": {Metric: depth()}}}, "search1_ / search1", false},
+		{"Insights grows by its function", Spec{Expression: selectAll}, selectAll, true},
+	} {
+		if got := compile(t, c.spec, nil, backends.Options{}).query; got.expression.sent != c.sent || got.grows != c.grows {
+			t.Errorf("%s: %s is sent, and grows is %t", c.name, got.expression.sent, got.grows)
+		}
 	}
 }
 
@@ -168,21 +194,21 @@ func TestTraits(t *testing.T) {
 		{name: "a plain metric", spec: Spec{Metric: depth()}, batched: true},
 		{name: "no dimensions at all", spec: one(func(m *Metric) { m.Dimensions = backends.Labels{} }), batched: true},
 		{name: "placeholders", spec: one(inQueue("<<namespace>>-<<queue>>-<<queue>>")), placeholders: []string{"namespace", "queue"}, batched: true, namespaced: true},
-		{name: "a witness's placeholder", spec: stat("Sum"), zeroIf: &ZeroIf{Metric: &Metric{Dimensions: queue("<<other>>")}}, placeholders: []string{"other"}, batched: true},
+		{name: "a zeroIf metric's placeholder", spec: stat("Sum"), zeroIf: &ZeroIf{Metric: &Metric{Dimensions: queue("<<other>>")}}, placeholders: []string{"other"}, batched: true},
 		{name: "a team's metric", spec: one(ownQueue), opts: team, batched: true, namespaced: true},
 		{name: "a team's math", spec: over("IF(m1 > 1e3 AND m1 < 2e3, CEIL(m1 / PERIOD(m1)), 0)", ownQueue), opts: team, namespaced: true},
 		{name: "a team without patterns may search", spec: Spec{Expression: searchAll}, opts: backends.Options{Tenant: &backends.Tenant{Namespace: "shop"}}},
 		{name: "a namespaced search", spec: Spec{Expression: namespaced}, placeholders: []string{"namespace"}, namespaced: true},
-		{name: "one search of two is not namespaced", spec: Spec{Expression: "SUM(" + namespaced + ") / SUM(" + searchAll + ")"}, placeholders: []string{"namespace"}, warning: "counts as 0"},
+		{name: "one search of two is not namespaced", spec: Spec{Expression: "SUM(" + namespaced + ") / SUM(" + searchAll + ")"}, placeholders: []string{"namespace"}},
 		{name: "Insights on several lines", spec: Spec{Expression: selectAll + "\r\nGROUP BY QueueName\n"}, opts: perObject},
 		{name: "always warns", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Text: "Always"}, batched: true, warning: "zeroIf: always"},
 		{name: "no unit warns", spec: one(func(m *Metric) { m.Unit = "" }), batched: true, warning: "has no unit"},
 		{name: "a short period on an AWS metric warns", spec: one(period(time.Second)), batched: true, warning: "once a minute"},
 		{name: "a maxAge under the period warns", spec: one(period(time.Hour)), opts: backends.Options{MaxAge: time.Minute}, batched: true, warning: "shorter than the period"},
 		{name: "an unused input warns", spec: over(searchAll), warning: "does not use input m1"},
-		{name: "a witness without a delay warns", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent"}}, batched: true, warning: "set delay"},
-		{name: "a witness slower than maxAge warns", spec: stat("Sum"), zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent", Period: backends.Duration(time.Hour)}}, batched: true, warning: "shorter than the period (1h)"},
-		{name: "a filled search warns", spec: Spec{Expression: "FILL(" + searchAll + ", 0)"}, warning: "FILL"},
+		{name: "a zeroIf metric without a delay warns", spec: Spec{Metric: depth()}, zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent"}}, opts: backends.Options{Delay: new(time.Duration(0))}, batched: true, warning: "set delay"},
+		{name: "a zeroIf metric slower than maxAge warns", spec: stat("Sum"), zeroIf: &ZeroIf{Metric: &Metric{MetricName: "Sent", Period: backends.Duration(time.Hour)}}, batched: true, warning: "shorter than the period (1h)"},
+		{name: "another function that selects warns", spec: over("m1 + LAMBDA('reader')"), warning: "LAMBDA selects is not checked"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := compile(t, c.spec, c.zeroIf, c.opts).Traits()

@@ -32,45 +32,23 @@ type window struct{ start, end time.Time }
 
 func (w window) length() time.Duration { return w.end.Sub(w.start) }
 
-// point is the value of one period. The zero point stands for none.
-type point struct {
-	// end is the period's, in Unix seconds.
-	end   int64
-	value float64
+// widened returns the least window of whole periods that holds this one.
+func (w window) widened(period time.Duration) window {
+	return window{w.start.Truncate(period), w.end.Add(period - 1).Truncate(period)}
 }
-
-func (p point) time() time.Time { return time.Unix(p.end, 0).UTC() }
 
 // result is one series of a reply.
 type result struct {
-	label string
-	// points has the newest first.
-	points   []point
+	label    string
+	points   backends.Points
 	status   types.StatusCode
 	messages []types.MessageData
 }
 
-func (r result) newest() point {
-	if len(r.points) == 0 {
-		return point{}
-	}
-	return r.points[0]
-}
-
-// upTo returns the newest point that does not end after a time.
-func (r result) upTo(end int64) point {
-	i, _ := slices.BinarySearchFunc(r.points, end, func(p point, end int64) int { return cmp.Compare(end, p.end) })
-	return result{points: r.points[i:]}.newest()
-}
-
 // within drops the periods outside a window.
 func (r result) within(w window) result {
-	for len(r.points) > 0 && r.points[0].end > w.end.Unix() {
-		r.points = r.points[1:]
-	}
-	for len(r.points) > 0 && r.points[len(r.points)-1].end <= w.start.Unix() {
-		r.points = r.points[:len(r.points)-1]
-	}
+	r.points = r.points.UpTo(w.end.Unix())
+	r.points = r.points[:len(r.points)-len(r.points.UpTo(w.start.Unix()))]
 	return r
 }
 
@@ -78,10 +56,18 @@ func (r result) says(code string) bool {
 	return slices.ContainsFunc(r.messages, func(m types.MessageData) bool { return aws.ToString(m.Code) == code })
 }
 
-// fault says why a result cannot be trusted: a *finding, or a *backends.Error. Messages are not
+// flawedReply is a reply that CloudWatch marks as incomplete, or as mixing units. It ends a fetch like an
+// error, and is then reported in the reading.
+type flawedReply struct {
+	seen       string
+	mixedUnits bool
+}
+
+func (f *flawedReply) Error() string { return f.seen }
+
+// fault says why a result cannot be trusted: a *flawedReply, or a *backends.Error. Messages are not
 // documented, so any but the harmless one counts.
 func (r result) fault(subject fmt.Stringer, harmless string) error {
-	const fix = "narrow the query; if this persists, check the health of CloudWatch"
 	switch r.status {
 	case types.StatusCodeForbidden:
 		return backends.Errorf(backends.BackendDenied, "accountId works only from a monitoring account that it is linked to; otherwise use a backend with roleArn",
@@ -93,14 +79,14 @@ func (r result) fault(subject fmt.Stringer, harmless string) error {
 		switch code, text := trim(aws.ToString(m.Code)), trim(aws.ToString(m.Value)); {
 		case code == harmless && code != "":
 		case code == multipleUnits:
-			return found(backends.OtherUnit, "set unit to the one to read", "%s is published in several units (%s)", subject, cmp.Or(namedUnits(text), text))
+			return &flawedReply{seen: fmt.Sprintf("%s is published in several units (%s)", subject, cmp.Or(namedUnits(text), text)), mixedUnits: true}
 		default:
-			return found(backends.Incomplete, fix, "CloudWatch reports %s (%s) for %s", code, text, subject)
+			return &flawedReply{seen: fmt.Sprintf("CloudWatch reports %s (%s) for %s", code, text, subject)}
 		}
 	}
 	// An expression that dropped a point, in whichever period, is PartialData for that alone.
 	if r.status != types.StatusCodeComplete && (r.status != types.StatusCodePartialData || !r.says(arithmeticError)) {
-		return found(backends.Incomplete, fix, "CloudWatch answered %s for %s", cmp.Or(trim(string(r.status)), "no status"), subject)
+		return &flawedReply{seen: fmt.Sprintf("CloudWatch answered %s for %s", cmp.Or(trim(string(r.status)), "no status"), subject)}
 	}
 	return nil
 }
@@ -169,7 +155,13 @@ func (c *client) getData(ctx context.Context, d dataCall) (map[string][]*result,
 			return nil, err
 		}
 		if in.NextToken = out.NextToken; aws.ToString(in.NextToken) == "" {
-			return all.finish(), nil
+			results := all.finish()
+			if e := d.expression; e != nil {
+				for _, s := range e.selections() {
+					c.bill(len(results[s.id]))
+				}
+			}
+			return results, nil
 		}
 	}
 	return nil, errTooLarge(fmt.Sprintf("%d pages", maxPages))
@@ -219,7 +211,7 @@ func (p *pages) add(out *sdk.GetMetricDataOutput) error {
 		}
 		r.messages, r.points = append(r.messages, part.Messages...), slices.Grow(r.points, len(part.Values))
 		for i, start := range part.Timestamps {
-			r.points = append(r.points, point{start.Add(p.period).Unix(), part.Values[i]})
+			r.points = append(r.points, backends.Point{End: start.Add(p.period).Unix(), Value: part.Values[i]})
 		}
 		if p.several[key[0]] && part.StatusCode == types.StatusCodePartialData {
 			continued[key] = append(continued[key], r)
@@ -259,7 +251,7 @@ func (p *pages) finish() map[string][]*result {
 			p.results[id] = []*result{{status: "no result"}}
 		}
 		for _, r := range p.results[id] {
-			slices.SortFunc(r.points, func(a, b point) int { return cmp.Compare(b.end, a.end) })
+			sortPoints(r.points)
 			r.messages = append(r.messages, p.messages...)
 			*r = r.within(p.window)
 		}

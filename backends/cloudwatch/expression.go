@@ -39,6 +39,10 @@ type expression struct {
 	selects bool
 	// additive is true if it only adds its inputs up, so that a missing one counts as 0.
 	additive bool
+
+	// id and sent are the expression in its call. There, an id stands for each of searches.
+	id, sent string
+	searches []selection
 }
 
 // token is a lexeme, and its offset in the expression.
@@ -113,7 +117,6 @@ func parseExpression(text string) (*expression, error) {
 	}
 	e := &expression{text: text, insights: ts.is(0, "SELECT") && len(ts) > 1 && (ts[1].word() || ts[1].id())}
 	e.selects = e.insights || ts.selector() != ""
-	e.additive = ts.additive()
 	// Backwards, so that the offsets still to be used stay true.
 	for i, t := range slices.Backward(ts) {
 		if !t.quoted() || !strings.Contains(t.text, "<<") || !ts.is(i-2, "SEARCH", "(") {
@@ -177,16 +180,6 @@ func exactTerms(literal string) (string, error) {
 	}) + "'", nil
 }
 
-func (ts tokens) additive() bool {
-	for i, t := range ts {
-		summed := (t.text == "[" || t.text == "METRICS") && ts.is(i-2, "SUM", "(")
-		if !summed && !t.id() && !slices.Contains([]string{"+", "(", ")", "]", ",", "SUM"}, t.text) {
-			return false
-		}
-	}
-	return true
-}
-
 // selector returns the first word that may select data by itself, or "".
 func (ts tokens) selector() string {
 	for _, t := range ts {
@@ -232,44 +225,26 @@ func usesNamespace(text string) bool {
 // for every character, so a value that would need one is refused. No HPA can send such a value.
 func (e *expression) fill(binding *backends.Binding) (*expression, error) {
 	var unsafe string
-	text, err := binding.Fill(e.text, func(value string) string {
-		if strings.ContainsAny(value, `'"\`) || !printable(value) {
-			unsafe = value
+	filled := *e
+	filled.searches = slices.Clone(e.searches)
+	texts := []*string{&filled.text, &filled.sent}
+	for i := range filled.searches {
+		texts = append(texts, &filled.searches[i].text)
+	}
+	for _, text := range texts {
+		var err error
+		if *text, err = binding.Fill(*text, func(value string) string {
+			if strings.ContainsAny(value, `'"\`) || !printable(value) {
+				unsafe = value
+			}
+			return value
+		}); err != nil {
+			return nil, err
 		}
-		return value
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case unsafe != "":
+	}
+	if unsafe != "" {
 		return nil, backends.Errorf(backends.BadSelector, "use a value without quotes, backslashes or control characters",
 			"%s cannot stand in a CloudWatch expression", message.Quote(unsafe))
 	}
-	filled := *e
-	filled.text = text
 	return &filled, nil
-}
-
-// withZeros returns the text to send. Only addition can be relied on to take a missing input for 0
-// (MIN and AVG skip it), so elsewhere the inputs that may be proved empty are filled with zeros.
-// That invents nothing: a period is served only if each input has it, or is proved empty in it.
-func (e *expression) withZeros(inputs []source) string {
-	if e.additive || e.insights || !slices.ContainsFunc(inputs, func(s source) bool { return s.proof != nil }) {
-		return e.text
-	}
-	var sent strings.Builder
-	ts, done := lex(e.text), 0
-	for i, t := range ts {
-		last := t
-		if ts.is(i, "METRICS", "(") {
-			last = ts[ts.closing(i)]
-		} else if !slices.ContainsFunc(inputs, func(s source) bool { return s.id == t.text && s.proof != nil }) || ts.is(i-2, "PERIOD", "(") {
-			continue
-		}
-		if end := last.at + len(last.text); t.at >= done {
-			sent.WriteString(e.text[done:t.at] + "FILL(" + e.text[t.at:end] + ", 0)")
-			done = end
-		}
-	}
-	return sent.String() + e.text[done:]
 }

@@ -3,8 +3,9 @@ package cloudwatch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
@@ -13,229 +14,179 @@ import (
 // errClockMoved ends a fetch whose first reply has shown that it asked for the wrong periods.
 var errClockMoved = backends.Errorf(backends.BackendUnavailable, "check the adapter's clock", "the clock jumped while CloudWatch was being read")
 
-// fetch is one query being answered.
+// reader is where a fetch gets its datapoints: from CloudWatch, or from a replay's copy.
+type reader interface {
+	read(context.Context, metric, window) (result, error)
+	evaluate(context.Context, dataCall) (map[string][]*result, error)
+	// otherUnits returns those, beside its own, that a source was published in after its last datapoint.
+	otherUnits(context.Context, *observation) ([]string, error)
+}
+
+// fetch is one query being read.
 type fetch struct {
-	*share
-	query *query
-	// offset is how far ahead CloudWatch's clock is taken to be.
-	offset  time.Duration
-	reading backends.Reading
+	share  *share
+	reader reader
+	query  *query
+	// now is the time that is read, on CloudWatch's clock.
+	now time.Time
+	// offset is how far ahead that clock is taken to be. It is nil for a time in the past.
+	offset *time.Duration
 }
 
-// fresh reports whether a period ended within maxAge.
-func (f *fetch) fresh(end int64) bool {
-	return end != 0 && f.reading.AsOf.Sub(time.Unix(end, 0)) <= f.query.maxAge
+// Fetch implements backends.Backend.
+func (b *backend) Fetch(ctx context.Context, resolved backends.Query, opts backends.FetchOptions) (backends.Reading, error) {
+	q, ok := resolved.(*query)
+	if !ok {
+		return backends.Reading{}, errForeignQuery
+	}
+	if !opts.At.IsZero() {
+		return b.replay(backends.Span{Start: opts.At, End: opts.At, Step: time.Second}, q.tenant).Fetch(ctx, q, opts)
+	}
+	ctx, done := b.begin(ctx)
+	defer done()
+
+	sh := b.shareOf(q.tenant)
+	run := func(offset time.Duration) (backends.Reading, error) {
+		return (&fetch{share: sh, reader: sh, query: q, now: time.Now().Add(offset), offset: &offset}).run(ctx)
+	}
+	offset := b.client.clock.offset()
+	reading, err := run(offset)
+	// The reply may have shown that the periods asked for were not CloudWatch's newest.
+	if b.client.clock.movedFrom(offset) && (err == nil || errors.Is(err, errClockMoved)) {
+		reading, err = run(b.client.clock.offset())
+	}
+	return reading, err
 }
 
-// window returns the settled periods within maxAge, and enough older ones to see a metric stop.
-func (f *fetch) window(period time.Duration, sources ...source) window {
-	margin := max(2*period, 3*time.Minute)
-	if period >= time.Minute && slices.ContainsFunc(sources, func(s source) bool { return s.proof.is(backends.LastWasZero) }) {
+func (f *fetch) run(ctx context.Context) (backends.Reading, error) {
+	q := f.query
+	// One read tells all there is to know, so there is no audit to add.
+	reading := backends.Reading{Sent: q.sent(), AsOf: f.now.UTC(), Delay: q.lateness, Audited: true, Periods: &backends.Periods{
+		Length: q.period, Settling: q.delay, Grows: q.grows,
+		Additive: q.expression != nil && q.expression.additive, Searched: q.expression != nil && q.expression.selects,
+	}}
+	err := f.fill(ctx, &reading)
+	if flaw, ok := errors.AsType[*flawedReply](err); ok && flaw.mixedUnits {
+		reading.Diagnosis = diagnosis(backends.OtherUnit, "set unit to the one to read", "%s", flaw.seen)
+	} else if ok {
+		reading.Partial = flaw.seen
+	} else if err != nil {
+		return backends.Reading{Sent: reading.Sent}, backends.AsError(err)
+	}
+	return reading, nil
+}
+
+func (f *fetch) fill(ctx context.Context, reading *backends.Reading) error {
+	q, sources := f.query, f.query.inputs()
+	all := make([]*observation, len(sources))
+	for i, s := range sources {
+		all[i] = &observation{source: s, window: f.windowOf(s), isProof: i >= len(q.sources)}
+	}
+	values, proofs := all[:len(q.sources)], all[len(q.sources):]
+
+	// A zeroIf metric stays out of the expression's call, where METRICS() would take it in.
+	var found answer
+	var proofsRead sync.WaitGroup
+	for _, o := range proofs {
+		proofsRead.Go(func() {
+			defer backends.Recover(&o.err)
+			o.err = f.observeAlone(ctx, o)
+		})
+	}
+	var err error
+	if q.expression == nil {
+		err = f.observeAlone(ctx, values[0])
+		found.results = []backends.Timeline{{Labels: values[0].dimensions, Points: values[0].result.points}}
+	} else {
+		err = f.observe(values, func() (err error) { found, err = f.evaluate(ctx, values); return err })
+	}
+	if proofsRead.Wait(); err != nil {
+		return err
+	}
+	// A value that is there needs no proof, so it does not matter then how a zeroIf metric fares.
+	if len(values) > 0 && !slices.ContainsFunc(values, func(o *observation) bool { return o.empty }) {
+		proofs = nil
+	}
+	for _, o := range proofs {
+		if flaw, ok := errors.AsType[*flawedReply](o.err); ok {
+			return &flawedReply{"the zeroIf metric cannot be used: " + flaw.seen, flaw.mixedUnits}
+		} else if o.err != nil {
+			return o.err
+		}
+	}
+	if err := f.explainAll(ctx, slices.Concat(values, proofs)); err != nil {
+		return err
+	}
+	f.report(reading, all, found)
+	return nil
+}
+
+func (f *fetch) report(reading *backends.Reading, all []*observation, found answer) {
+	q, periods := f.query, reading.Periods
+	proofOf := func(p *proof) *backends.PeriodProof {
+		if p == nil {
+			return nil
+		}
+		return &backends.PeriodProof{Keyword: p.keyword, Input: slices.IndexFunc(all, func(o *observation) bool { return p.reads(o.metric) })}
+	}
+	for _, o := range all {
+		in := backends.Input{Name: o.String(), Diagnosis: o.diagnosis, Periods: &backends.InputPeriods{
+			ID: o.id, Metric: o.name, Length: o.period, Counts: counts(o.stat), Points: o.result.points, Last: o.history.last,
+		}}
+		if o.id != "" {
+			in.Periods.ZeroIf = proofOf(o.proof)
+		}
+		if o.isProof {
+			in.Role = backends.InCheck
+		} else if o.isCoarserThanPeriod() {
+			reading.Warnings = append(reading.Warnings, coarserThanPeriod(o.metric))
+		}
+		reading.Inputs = append(reading.Inputs, in)
+	}
+	reading.Inputs = append(reading.Inputs, found.searches...)
+	periods.Results, periods.Dropped, periods.ZeroIf = found.results, found.dropped, proofOf(q.proof)
+	if periods.Compared = f.offset == nil; q.grows && f.offset != nil {
+		periods.Compared = f.share.compare(q, f.now, periods.Results)
+	}
+	for _, r := range periods.Results {
+		if newest := r.Points.Newest(); newest.End != 0 {
+			reading.Series = append(reading.Series, backends.Series{Labels: r.Labels, Value: newest.Value, Time: newest.Time()})
+		}
+	}
+}
+
+// settled is the end of the newest period that is.
+func (f *fetch) settled() time.Time { return f.now.Add(-f.query.delay).Truncate(f.query.period) }
+
+// window returns the query's periods back to maxAge before the newest settled one, and enough older
+// ones to see a metric stop.
+func (f *fetch) window() window {
+	q := f.query
+	margin := max(2*q.period, 3*time.Minute)
+	if q.period >= time.Minute && slices.ContainsFunc(q.sources, func(s source) bool { return s.proof.is(backends.LastWasZero) }) {
 		// A queue that wakes reports late, and those datapoints must not slip behind the window.
 		margin = max(margin, time.Hour)
 	}
-	end := f.reading.AsOf.Truncate(period)
-	return window{end.Add(-f.query.maxAge - margin).Truncate(max(period, time.Minute)), end}
+	return window{f.settled().Add(-q.maxAge - margin).Truncate(max(q.period, time.Minute)), f.now.Add(-q.valueDelay).Truncate(q.period)}
 }
 
-// observation is what a fetch knows of one source.
-type observation struct {
-	*source
-	window window
-	result result
-	// empty is true if the source has no datapoint to serve.
-	empty bool
-	trail trail
-	// witness is nil unless the source's proof has one.
-	witness *observation
-	// wait returns once a witness has been read. It is nil for any other source.
-	wait func() error
-
-	// loose is true while the source is read without its unit.
-	loose bool
-	// unitless is that reading, once it has shown something new.
-	unitless *result
-}
-
-// asked returns the metric to put into the call.
-func (o *observation) asked() metric {
-	if o.loose {
-		return o.anyUnit()
+// windowOf is window, except for a zeroIf metric, which has a period of its own.
+func (f *fetch) windowOf(s *source) window {
+	if s.id != "" || f.query.expression == nil && s == &f.query.sources[0] {
+		return f.window()
 	}
-	return o.metric
+	start := f.now.Add(-f.query.delay - f.query.maxAge - max(2*s.period, 3*time.Minute))
+	return window{start.Truncate(max(s.period, time.Minute)), f.now.Truncate(s.period)}
 }
 
-// accept takes the result of reading what was asked.
-func (o *observation) accept(r result) error {
-	o.result = r
-	if o.loose {
-		return r.fault(o.metric, multipleUnits)
+// sent is the query with all that is added to it.
+func (q *query) sent() string {
+	if q.expression == nil {
+		return q.String() + q.proof.suffix()
 	}
-	return r.fault(o.metric, "")
-}
-
-func (o *observation) has(end int64) bool { return o.result.upTo(end).end == end }
-
-func (f *fetch) trailKey(o *observation) string {
-	return fmt.Sprint(o.key(), "\x00", f.query.delay, f.query.maxAge)
-}
-
-// observe calls read until each source either has a datapoint in its own unit, or is known to be
-// empty in all. read sets the result of each observation, and whether it is empty.
-//
-// A read in the wrong unit looks like that of an idle metric. So an empty source is read without
-// its unit from then on, which costs no more, and shows a datapoint in any unit at once. Nothing
-// from such a read is served: as soon as it shows something, it is repeated with the unit.
-func (f *fetch) observe(all []*observation, read func() error) error {
-	for _, o := range all {
-		var idle bool
-		o.trail, idle = f.trails.get(f.trailKey(o), o.window)
-		o.loose = idle && o.unit != "" && !o.trail.suspect
+	sent := q.expression.sent + strings.TrimPrefix(q.String(), q.expression.text)
+	for _, s := range q.expression.searches {
+		sent += "; " + s.id + " = " + s.text
 	}
-	for again := true; again; {
-		if err := read(); err != nil {
-			return err
-		}
-		if f.client.clock.movedFrom(f.offset) {
-			return errClockMoved
-		}
-		again = false
-		for _, o := range all {
-			again = o.reconsider() || again
-		}
-	}
-	for _, o := range all {
-		if o.empty {
-			o.trail.covered = o.window.end
-			f.trails.put(f.trailKey(o), o.trail)
-		} else {
-			f.trails.Delete(f.trailKey(o))
-		}
-	}
-	return nil
-}
-
-// reconsider reports whether the source must be read again. A source goes loose at most once.
-func (o *observation) reconsider() bool {
-	newest := o.result.newest()
-	if o.loose {
-		news := o.result.says(multipleUnits) || (newest.end >= o.trail.last.end && newest != o.trail.last)
-		if news || !o.empty {
-			o.loose, o.unitless = false, new(o.result)
-		}
-		return !o.loose
-	}
-	o.trail.follow(newest)
-	switch {
-	case !o.empty || o.unit == "" || o.trail.suspect:
-	case o.unitless == nil:
-		o.loose = true
-	default:
-		o.trail.suspect = o.unitless.says(multipleUnits) || o.unitless.newest().end > o.trail.last.end
-	}
-	return o.loose
-}
-
-// observeAlone observes a plain metric through the batcher.
-func (f *fetch) observeAlone(ctx context.Context, o *observation, empty func() bool) error {
-	return f.observe([]*observation{o}, func() error {
-		r, err := f.reads.read(ctx, o.asked(), o.window)
-		if err == nil {
-			err = o.accept(r)
-		}
-		o.empty = err == nil && empty()
-		return err
-	})
-}
-
-// summon starts to read the witness of a proof, so that it joins the same batch as the metric it
-// vouches for. It returns nil if the proof has none.
-func (f *fetch) summon(ctx context.Context, p *proof) *observation {
-	if !p.witnessed() {
-		return nil
-	}
-	o, done := &observation{source: p.witness, window: f.window(p.witness.period)}, make(chan struct{})
-	var err error
-	o.wait = func() error { <-done; return err }
-	go func() {
-		defer close(done)
-		err = f.observeAlone(ctx, o, func() bool { return !f.fresh(o.result.newest().end) })
-	}()
-	return o
-}
-
-// heard waits for a witness, and returns the failure to read it.
-func (o *observation) heard() error {
-	if o == nil || o.wait == nil {
-		return nil
-	}
-	return o.wait()
-}
-
-// vouches reports whether a witness has a datapoint during the period with this end.
-func (f *fetch) vouches(witness *observation, end int64) bool {
-	if witness == nil || witness.heard() != nil {
-		return false
-	}
-	overlapping := witness.result.upTo(end + int64(witness.period/time.Second) - 1)
-	return overlapping.end > end-int64(f.query.period/time.Second) && f.fresh(overlapping.end)
-}
-
-// testifies reports whether a witness has any datapoint within maxAge.
-func (f *fetch) testifies(witness *observation) bool {
-	return witness != nil && witness.heard() == nil && f.fresh(witness.result.newest().end)
-}
-
-// choose returns the end of the newest period that each source has, or may be idle in, and marks
-// the sources that are empty. It returns 0 if there is no such period within maxAge.
-func (f *fetch) choose(all []*observation) int64 {
-	newest := all[0].window.end.Unix()
-	chosen := int64(0)
-	for end := newest; chosen == 0 && f.fresh(end); end -= int64(f.query.period / time.Second) {
-		complete, evidence := true, false
-		for _, o := range all {
-			seen := f.usable(o, end) || f.vouches(o.witness, end)
-			complete, evidence = complete && (seen || f.excused(o)), evidence || seen
-		}
-		if complete && evidence {
-			chosen = end
-		}
-	}
-	if chosen == 0 && !slices.ContainsFunc(all, func(o *observation) bool { return !f.excused(o) }) {
-		chosen = newest
-	}
-	for _, o := range all {
-		if chosen != 0 {
-			o.empty = !o.has(chosen)
-		} else {
-			end := o.result.newest().end
-			o.empty = !f.fresh(end) || !f.usable(o, end)
-		}
-	}
-	return chosen
-}
-
-// usable reports whether a source's datapoint for a period may be served. A count that needs a
-// witness is published only when it is not zero, so an old one says nothing about the present:
-// with the witness silent, only the newest period will do.
-func (f *fetch) usable(o *observation, end int64) bool {
-	return o.has(end) && (o.witness == nil || !counts(o.stat) || end == o.window.end.Unix() || f.testifies(o.witness))
-}
-
-// excused reports whether a keyword may prove a source idle, whatever the period.
-func (f *fetch) excused(o *observation) bool {
-	return o.proof.is(backends.Always) || (o.proof.is(backends.LastWasZero) && !f.fresh(o.result.newest().end))
-}
-
-// unheard returns the failure to read a witness, if the outcome could have depended on it.
-func unheard(all []*observation) error {
-	for _, o := range all {
-		if err := o.witness.heard(); err != nil && !o.has(o.window.end.Unix()) {
-			if found, ok := errors.AsType[*finding](err); ok {
-				return found.about("the zeroIf metric cannot be used: ")
-			}
-			return err
-		}
-	}
-	return nil
+	return sent + q.proof.suffix()
 }

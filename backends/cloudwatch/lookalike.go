@@ -16,36 +16,30 @@ const (
 )
 
 // lookalike explains a metric that has had no datapoint in two weeks, by what exists instead.
-func (sh *share) lookalike(ctx context.Context, m metric, tenant tenant) (*finding, error) {
-	m.stat, m.unit, m.period = "", "", 0
-	return sh.lookalikes.get(ctx, m.key()+tenant.key(), func(ctx context.Context) (*finding, error) {
-		s := survey{share: sh, wanted: m, tenant: tenant}
-		if err := s.run(ctx); err != nil {
-			return nil, err
-		}
-		return s.conclude(), nil
-	})
+func (sh *share) lookalike(ctx context.Context, m metric, t tenant) (*backends.Diagnosis, error) {
+	s := survey{share: sh, wanted: m, tenant: t}
+	if err := s.run(ctx); err != nil {
+		return nil, err
+	}
+	return s.conclude(), nil
 }
 
 // successor explains a metric that stopped hours ago because its publisher added a dimension. It
 // returns nil if there is no sign of that.
-func (sh *share) successor(ctx context.Context, m metric) (*finding, error) {
-	m.stat, m.unit, m.period = "", "", 0
-	return sh.lookalikes.get(ctx, "successor\x01"+m.key(), func(ctx context.Context) (*finding, error) {
-		// Whatever has all the dimensions of a team's metric is the team's too.
-		s, filter := survey{share: sh, wanted: m}, listFilter{namespace: m.namespace, name: m.name, recent: true}
-		truncated, err := s.gather(ctx, filter)
-		if truncated {
-			filter.dimensions = m.dimensions
-			truncated, err = s.gather(ctx, filter)
-		}
-		wider := s.where(s.wider)
-		if err != nil || truncated || len(wider) == 0 || slices.ContainsFunc(wider, s.same) {
-			return nil, err
-		}
-		return found(backends.OtherDimensions, fixDimensions, "%s has stopped, but is still published with the dimensions %s",
-			m, s.nearest(oneOfEachSchema(s.rank(wider)), listed.dimensionsText)), nil
-	})
+func (sh *share) successor(ctx context.Context, m metric) *backends.Diagnosis {
+	// Whatever has all the dimensions of a team's metric is the team's too.
+	s, filter := survey{share: sh, wanted: m}, listFilter{namespace: m.namespace, name: m.name, recent: true}
+	truncated, err := s.gather(ctx, filter)
+	if truncated {
+		filter.dimensions = m.dimensions
+		truncated, err = s.gather(ctx, filter)
+	}
+	wider := s.where(s.wider)
+	if err != nil || truncated || len(wider) == 0 || slices.ContainsFunc(wider, s.same) {
+		return nil
+	}
+	return diagnosis(backends.OtherDimensions, fixDimensions, "%s has stopped, but is still published with the dimensions %s",
+		m, s.nearest(oneOfEachSchema(s.rank(wider)), listed.dimensionsText))
 }
 
 // survey compares a metric with those that exist.
@@ -121,11 +115,11 @@ func (s *survey) where(keep func(listed) bool) []listed {
 
 // conclude calls something a mistake only on evidence: many metrics do not exist until their first
 // error or message, and names such as Errors are used in many namespaces.
-func (s *survey) conclude() *finding {
+func (s *survey) conclude() *backends.Diagnosis {
 	m := s.wanted
 	namesakes := s.where(s.namesake)
 	if slices.ContainsFunc(namesakes, s.same) {
-		return found(backends.Absent, "wait for its first period to settle", "%s is listed, but has no settled datapoint", m)
+		return diagnosis(backends.Absent, "wait for its first period to settle", "%s is listed, but has no settled datapoint", m)
 	}
 	if others := s.where(func(other listed) bool {
 		return strings.EqualFold(other.namespace, m.namespace) && strings.EqualFold(other.name, m.name) && equalFold(other.dimensions, m.dimensions)
@@ -134,22 +128,32 @@ func (s *survey) conclude() *finding {
 		if s.namesake(others[0]) {
 			cause = backends.OtherDimensions
 		}
-		return found(cause, "correct the letter case, which matters to CloudWatch", "%s does not exist, but %s does", m, s.nearest(others, listed.String))
+		return diagnosis(cause, "correct the letter case, which matters to CloudWatch", "%s does not exist, but %s does", m, s.nearest(others, listed.String))
 	}
 	if others := s.where(s.elsewhere); len(others) > 0 {
-		return found(backends.OtherName, "correct namespace", "%s does not exist, but %s does", m, s.nearest(others, listed.String))
+		return diagnosis(backends.OtherName, "correct namespace", "%s does not exist, but %s does", m, s.nearest(others, listed.String))
 	}
 	alike := s.where(func(other listed) bool { return s.namesake(other) && sameNames(other.dimensions, m.dimensions) })
 	switch {
 	case len(namesakes) > 0 && (len(alike) == 0 || slices.ContainsFunc(namesakes, s.wider)):
-		return found(backends.OtherDimensions, fixDimensions, "%s does not exist: it is published with the dimensions %s", m, s.nearest(oneOfEachSchema(s.rank(namesakes)), listed.dimensionsText))
+		return diagnosis(backends.OtherDimensions, fixDimensions, "%s does not exist: it is published with the dimensions %s", m, s.nearest(oneOfEachSchema(s.rank(namesakes)), listed.dimensionsText))
 	case len(namesakes) > 0:
-		why := found(backends.OtherDimensions, "correct the values of dimensions or the HPA's selector",
+		cause := backends.OtherValues
+		if slices.ContainsFunc(alike, s.misspelt) {
+			cause = backends.OtherDimensions
+		}
+		return diagnosis(cause, "correct the values of dimensions or the HPA's selector",
 			"%s does not exist: the nearest that do are %s", m, s.nearest(alike, listed.dimensionsText))
-		why.idle = true
-		return why
 	}
 	return s.unknownName()
+}
+
+// misspelt reports whether a metric with the wanted dimension names differs by one slip in one value.
+func (s *survey) misspelt(other listed) bool {
+	wanted := s.wanted.dimensions
+	return shared(other.dimensions, wanted) == len(wanted)-1 && slices.ContainsFunc(wanted, func(d backends.Label) bool {
+		return message.IsMisspelling(d.Value, other.dimensions.Get(d.Name))
+	})
 }
 
 // elsewhere reports whether a metric is most likely the wanted one, in another namespace.
@@ -163,7 +167,7 @@ func (s *survey) elsewhere(other listed) bool {
 }
 
 // unknownName explains a name that its namespace does not have.
-func (s *survey) unknownName() *finding {
+func (s *survey) unknownName() *backends.Diagnosis {
 	const fix = "check namespace and metricName, the region and account, and the publisher"
 	m := s.wanted
 	var names, namespaces []string
@@ -175,15 +179,18 @@ func (s *survey) unknownName() *finding {
 		}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, m.name) }); i >= 0 {
-		return found(backends.OtherName, "correct the letter case, which matters to CloudWatch", "%s does not exist, but the name %s does", m, names[i])
+		return diagnosis(backends.OtherName, "correct the letter case, which matters to CloudWatch", "%s does not exist, but the name %s does", m, names[i])
 	}
-	hint := ""
+	hint, cause := "", backends.Absent
+	if slices.ContainsFunc(names, func(name string) bool { return message.IsMisspelling(m.name, name) }) {
+		cause = backends.OtherName
+	}
 	if near := message.Nearest(m.name, names, maxSuggestions); len(near) > 0 {
 		hint = " (similar names: " + strings.Join(near, ", ") + ")"
 	} else if near := message.Nearest(m.namespace, namespaces, maxSuggestions); len(names) == 0 && len(near) > 0 {
 		hint = " (similar namespaces: " + strings.Join(near, ", ") + ")"
 	}
-	return found(backends.Absent, fix, "%s has had no datapoint in two weeks, and no metric of that name was found in the namespace%s", m, hint)
+	return diagnosis(cause, fix, "%s has had no datapoint in two weeks, and no metric of that name was found in the namespace%s", m, hint)
 }
 
 // rank puts the metrics most like the wanted one first, whatever their order was.

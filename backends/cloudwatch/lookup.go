@@ -62,7 +62,10 @@ func (l *lookups[V]) get(ctx context.Context, key string, load func(context.Cont
 func (l *lookups[V]) renew(key string, load func(context.Context) (V, error)) outcome[V] {
 	ctx, cancel := context.WithTimeout(l.background(), lookupTimeout)
 	defer cancel()
-	value, err := load(ctx)
+	value, err := func() (_ V, err error) {
+		defer backends.Recover(&err)
+		return load(ctx)
+	}()
 	now := time.Now()
 	renewed := outcome[V]{value: value, renewAt: now.Add(l.ttl), expires: now.Add(l.ttl + l.grace)}
 	if err != nil {

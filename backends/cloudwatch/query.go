@@ -3,6 +3,7 @@ package cloudwatch
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -71,23 +72,32 @@ type source struct {
 	proof *proof
 }
 
-// proof is a validated zeroIf: a keyword, or else a witness, which is a metric that is published
-// whenever the system is at work.
+// proof is a validated zeroIf: a keyword, or else a metric that is published whenever the system is at work.
 type proof struct {
 	keyword string
-	witness *source
+	metric  *source
 }
 
 func (p *proof) is(keyword string) bool { return p != nil && p.keyword == keyword }
 
-func (p *proof) witnessed() bool { return p != nil && p.witness != nil }
+func (p *proof) hasMetric() bool { return p != nil && p.metric != nil }
+
+// reads reports whether a metric is the proof's.
+func (p *proof) reads(m metric) bool { return p.hasMetric() && p.metric.key() == m.key() }
+
+func (p *proof) kind() string {
+	if p == nil {
+		return ""
+	}
+	return cmp.Or(p.keyword, "metric")
+}
 
 func (p *proof) suffix() string {
 	switch {
 	case p == nil:
 		return ""
-	case p.witnessed():
-		return " zeroIf " + p.witness.describe()
+	case p.hasMetric():
+		return " zeroIf " + p.metric.describe()
 	default:
 		return " zeroIf " + p.keyword
 	}
@@ -102,11 +112,18 @@ type query struct {
 	// proof is the zeroIf of the whole. A single metric's source has the same.
 	proof *proof
 
-	period, delay, maxAge time.Duration
-	region, account       string
-	objectLabel           string
-	tenant                tenant
-	key                   string
+	period, maxAge time.Duration
+	// A period is settled delay after its end, and is read valueDelay after it.
+	delay, valueDelay time.Duration
+	// lateness is how long datapoints may take to appear before that counts as age.
+	lateness time.Duration
+	// grows is true if the value of a period can only rise while that fills.
+	grows bool
+
+	region, account string
+	objectLabel     string
+	tenant          tenant
+	key             string
 }
 
 // Key implements backends.Query.
@@ -127,31 +144,51 @@ func (q *query) String() string {
 	return q.expression.text + " where " + strings.Join(inputs, "; ")
 }
 
-// metrics yields every source, witnesses included.
+// metrics yields every source, zeroIf metrics included.
 func (q *query) metrics(yield func(*source) bool) {
 	for i := range q.sources {
 		s := &q.sources[i]
-		if !yield(s) || (s.proof.witnessed() && !yield(s.proof.witness)) {
+		if !yield(s) || (s.proof.hasMetric() && !yield(s.proof.metric)) {
 			return
 		}
 	}
-	if q.expression != nil && q.proof.witnessed() {
-		yield(q.proof.witness)
+	if q.expression != nil && q.proof.hasMetric() {
+		yield(q.proof.metric)
 	}
+}
+
+// inputs returns the sources, and then each zeroIf metric that is not among them. That is the order
+// of a reading's inputs, which end with searchInputs.
+func (q *query) inputs() []*source {
+	var inputs []*source
+	for i := range q.sources {
+		inputs = append(inputs, &q.sources[i])
+	}
+	for s := range q.metrics {
+		if !slices.ContainsFunc(inputs, func(known *source) bool { return known == s || known.key() == s.key() }) {
+			inputs = append(inputs, s)
+		}
+	}
+	return inputs
+}
+
+// searchInputs returns what the query selects by itself, as far as its datapoints can be told apart.
+func (q *query) searchInputs() []selection {
+	if q.expression == nil || len(q.sources) > 0 && len(q.expression.searches) == 0 {
+		return nil
+	}
+	return q.expression.selections()
 }
 
 func (q *query) makeKey() string {
 	var key strings.Builder
-	fmt.Fprint(&key, int64(q.period), int64(q.delay), int64(q.maxAge))
+	fmt.Fprint(&key, int64(q.period), int64(q.delay), int64(q.valueDelay), int64(q.lateness), int64(q.maxAge))
 	key.WriteString("\x01" + q.region + "\x01" + q.account + "\x01" + q.objectLabel + "\x01" + q.tenant.key())
 	if q.expression != nil {
 		key.WriteString("\x01" + strconv.Quote(q.expression.text) + q.proof.suffix())
 	}
 	for s := range q.metrics {
-		key.WriteString("\x01" + s.id + "\x01" + s.key())
-		if s.proof != nil {
-			key.WriteString("\x01" + cmp.Or(s.proof.keyword, "witness"))
-		}
+		key.WriteString("\x01" + s.id + "\x01" + s.key() + "\x01" + s.proof.kind())
 	}
 	return key.String()
 }

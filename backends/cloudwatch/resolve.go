@@ -75,10 +75,10 @@ func (q *query) fill(binding *backends.Binding) (*query, error) {
 }
 
 func (p *proof) clone() *proof {
-	if !p.witnessed() {
+	if !p.hasMetric() {
 		return p
 	}
-	return &proof{witness: new(*p.witness)}
+	return &proof{metric: new(*p.metric)}
 }
 
 func (m *metric) fill(binding *backends.Binding) error {

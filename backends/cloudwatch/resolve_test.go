@@ -56,23 +56,23 @@ func TestKeysDifferWheneverReadingsMay(t *testing.T) {
 	}
 	seen := map[string]string{}
 	for name, template := range map[string]*template{
-		"plain":       compile(t, own, nil, backends.Options{}),
-		"maxAge":      compile(t, own, nil, backends.Options{MaxAge: time.Hour}),
-		"delay":       compile(t, own, nil, backends.Options{Delay: new(time.Hour)}),
-		"team":        compile(t, own, nil, team),
-		"always":      compile(t, own, &ZeroIf{Text: backends.Always}, backends.Options{}),
-		"lastWasZero": compile(t, own, &ZeroIf{Text: backends.LastWasZero}, backends.Options{}),
-		"a witness":   compile(t, own, &ZeroIf{Metric: &Metric{MetricName: "Sent"}}, backends.Options{}),
-		"another":     compile(t, own, &ZeroIf{Metric: &Metric{MetricName: "Deleted"}}, backends.Options{}),
-		"math":        compile(t, over("m1", ownQueue), nil, backends.Options{}),
-		"other math":  compile(t, over("2 * m1", ownQueue), nil, backends.Options{}),
-		"search":      compile(t, Spec{Expression: searchAll}, nil, backends.Options{}),
-		"per object":  compile(t, Spec{Expression: searchAll}, nil, perObject),
-		"far search":  compile(t, Spec{Expression: searchAll, Metric: Metric{Region: "us-east-1"}}, nil, backends.Options{}),
-		"unit":        changed(func(m *Metric) { m.Unit = "" }),
-		"stat":        changed(func(m *Metric) { m.Stat = "p50" }),
-		"account":     changed(func(m *Metric) { m.AccountID = "222222222222" }),
-		"period":      changed(period(10 * time.Second)),
+		"plain":           compile(t, own, nil, backends.Options{}),
+		"maxAge":          compile(t, own, nil, backends.Options{MaxAge: time.Hour}),
+		"delay":           compile(t, own, nil, backends.Options{Delay: new(time.Hour)}),
+		"team":            compile(t, own, nil, team),
+		"always":          compile(t, own, &ZeroIf{Text: backends.Always}, backends.Options{}),
+		"lastWasZero":     compile(t, own, &ZeroIf{Text: backends.LastWasZero}, backends.Options{}),
+		"a zeroIf metric": compile(t, own, &ZeroIf{Metric: &Metric{MetricName: "Sent"}}, backends.Options{}),
+		"another":         compile(t, own, &ZeroIf{Metric: &Metric{MetricName: "Deleted"}}, backends.Options{}),
+		"math":            compile(t, over("m1", ownQueue), nil, backends.Options{}),
+		"other math":      compile(t, over("2 * m1", ownQueue), nil, backends.Options{}),
+		"search":          compile(t, Spec{Expression: searchAll}, nil, backends.Options{}),
+		"per object":      compile(t, Spec{Expression: searchAll}, nil, perObject),
+		"far search":      compile(t, Spec{Expression: searchAll, Metric: Metric{Region: "us-east-1"}}, nil, backends.Options{}),
+		"unit":            changed(func(m *Metric) { m.Unit = "" }),
+		"stat":            changed(func(m *Metric) { m.Stat = "p50" }),
+		"account":         changed(func(m *Metric) { m.AccountID = "222222222222" }),
+		"period":          changed(period(10 * time.Second)),
 	} {
 		key := template.query.Key()
 		if other, taken := seen[key]; taken {
@@ -176,9 +176,9 @@ func FuzzCompile(f *testing.F) {
 		if q.expression == nil {
 			return
 		}
-		q.expression.targets()
-		sent := lex(q.expression.withZeros(q.sources))
-		if confined && (sent.index("SEARCH") >= 0 || sent.index("SELECT") >= 0) {
+		targets(q.expression.text)
+		sent := lex(q.expression.sent)
+		if confined && (len(q.expression.searches) > 0 || sent.index("SEARCH") >= 0 || sent.index("SELECT") >= 0) {
 			t.Errorf("a team sends %v", sent)
 		}
 	})

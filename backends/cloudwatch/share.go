@@ -22,34 +22,42 @@ const (
 // query can fill, slow down or fail lives here, so that it harms no other team.
 type share struct {
 	*backend
-	// Diagnosis has a batcher of its own, so that it never holds up a reading.
+	// The reads that explain an empty source have a batcher of their own, so they hold up no value.
 	reads, probes *batcher
-	trails        trails
-
-	histories  *lookups[trail]
-	units      *lookups[[]string]
-	lookalikes *lookups[*finding]
+	histories     *expiring.Table[history]
+	snapshots     *expiring.Table[snapshots]
+	searches      *lookups[history]
+	units         *lookups[[]string]
 
 	listTurns, statisticsTurns semaphore
 }
 
 func (b *backend) shareOf(t tenant) *share {
-	sh, _ := b.shares.Use(t.namespace, expiring.Share{}, shareLife, func() *share {
-		limit := maxRemembered
-		if t.isTeam() {
-			limit = maxTeamRemembered
-		}
-		return &share{
-			backend: b,
-			reads:   newBatcher(b.client, b.background, limit), probes: newBatcher(b.client, b.background, limit),
-			trails:     trails{expiring.NewTable[trail](limit, nil)},
-			histories:  newLookups[trail](b.background, limit, 75*time.Second, 0),
-			units:      newLookups[[]string](b.background, limit, 10*time.Minute, time.Hour),
-			lookalikes: newLookups[*finding](b.background, limit, 5*time.Minute, time.Hour),
-			listTurns:  make(semaphore, maxLookups), statisticsTurns: make(semaphore, maxLookups),
-		}
-	})
+	sh, _ := b.shares.Use(t.namespace, expiring.Share{}, shareLife, func() *share { return b.newShare(t) })
 	return sh
+}
+
+func (b *backend) newShare(t tenant) *share {
+	limit := maxRemembered
+	if t.isTeam() {
+		limit = maxTeamRemembered
+	}
+	return &share{
+		backend: b,
+		reads:   newBatcher(b.client, b.background, limit), probes: newBatcher(b.client, b.background, limit),
+		histories: expiring.NewTable[history](limit, nil), snapshots: expiring.NewTable[snapshots](limit, nil),
+		searches:  newLookups[history](b.background, limit, 75*time.Second, 0),
+		units:     newLookups[[]string](b.background, limit, 10*time.Minute, time.Hour),
+		listTurns: make(semaphore, maxLookups), statisticsTurns: make(semaphore, maxLookups),
+	}
+}
+
+func (sh *share) read(ctx context.Context, m metric, w window) (result, error) {
+	return sh.reads.read(ctx, m, w)
+}
+
+func (sh *share) evaluate(ctx context.Context, d dataCall) (map[string][]*result, error) {
+	return sh.client.getData(ctx, d)
 }
 
 // semaphore bounds the work under way by its capacity.

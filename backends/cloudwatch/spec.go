@@ -1,10 +1,11 @@
 // Package cloudwatch reads Amazon CloudWatch.
 //
-// [Compile] validates a metric, and its template resolves to a query. A fetch then observes each
-// of the query's sources over a frame of settled periods, and chooses the period to serve. Plain
-// metrics of one team share calls through a batcher; an expression has a call of its own. CloudWatch
-// answers a mistake just as it answers an idle metric, so a source that is empty gets explained
-// before anything is concluded from it.
+// [Compile] validates a metric (compile.go), and a request resolves it to a query (resolve.go) within
+// what its team may read (tenant.go). A fetch reports the recent periods of the result and of all that
+// it is made of (fetch.go); the adapter chooses among them. Plain metrics of one team share calls
+// (batch.go), and an expression has one of its own (evaluate.go). CloudWatch answers a mistake just as
+// it answers an idle metric, so an empty source is compared with its past (history.go) and with the
+// metrics that exist (diagnose.go).
 package cloudwatch
 
 import "github.com/plumbline/plumbline/backends"

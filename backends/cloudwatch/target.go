@@ -18,13 +18,13 @@ var (
 
 // targets returns what a SEARCH or Metrics Insights query looks for, as far as it says plainly: a
 // namespace, a name and, with a schema, dimension names. Without one, dimensions is nil.
-func (e *expression) targets() (targets []metric) {
-	ts := lex(e.text)
-	if from := ts.index("FROM"); e.insights && ts.is(2, "(") && ts.is(4, ")", "FROM") && from+1 < len(ts) {
+func targets(text string) (targets []metric) {
+	ts := lex(text)
+	if from := ts.index("FROM"); ts.is(0, "SELECT") && ts.is(2, "(") && ts.is(4, ")", "FROM") && from+1 < len(ts) {
 		if !ts.is(from+1, "SCHEMA", "(") {
 			return []metric{{namespace: unquote(ts[from+1].text), name: unquote(ts[3].text)}}
 		}
-		return []metric{schemaTarget(e.text[ts[from+2].at+1:ts[ts.closing(from+2)].at], unquote(ts[3].text))}
+		return []metric{schemaTarget(text[ts[from+2].at+1:ts[ts.closing(from+2)].at], unquote(ts[3].text))}
 	}
 	for i, t := range ts {
 		if !ts.is(i-2, "SEARCH", "(") || searchChoice.MatchString(t.text) {
@@ -49,11 +49,11 @@ func schemaTarget(schema, name string) metric {
 
 func unquote(text string) string { return strings.Trim(strings.TrimSpace(text), `"`) }
 
-// explainTarget returns the mistake in what an empty search looks for, or nil if it shows none.
-func (f *fetch) explainTarget(ctx context.Context, target metric) *finding {
-	s := survey{share: f.share, wanted: target}
+// diagnoseTarget returns the mistake in what an empty search looks for, or nil if it shows none.
+func (sh *share) diagnoseTarget(ctx context.Context, target metric) (*backends.Diagnosis, error) {
+	s := survey{share: sh, wanted: target}
 	if err := s.gatherName(ctx); err != nil {
-		return undiagnosed("the expression has no datapoint", err)
+		return nil, err
 	}
 	var schemas, namespaces []string
 	for _, other := range s.known {
@@ -63,19 +63,19 @@ func (f *fetch) explainTarget(ctx context.Context, target metric) *finding {
 				namespaces = append(namespaces, other.namespace)
 			}
 		case target.dimensions == nil || sameNames(other.dimensions, target.dimensions):
-			return nil
+			return nil, nil
 		default:
 			schemas = append(schemas, dimensionNames(other.dimensions))
 		}
 	}
 	switch {
 	case len(schemas) > 0:
-		return found(backends.OtherDimensions, "give the schema exactly the dimensions of one of them", "%s %s is not published with the dimensions %s, but with %s",
-			target.namespace, target.name, dimensionNames(target.dimensions), firstFew(schemas))
+		return diagnosis(backends.OtherDimensions, "give the schema exactly the dimensions of one of them", "%s %s is not published with the dimensions %s, but with %s",
+			target.namespace, target.name, dimensionNames(target.dimensions), firstFew(schemas)), nil
 	case len(namespaces) > 0:
-		return found(backends.OtherName, "correct the namespace", "%s is not published in %s, but in %s", target.name, target.namespace, firstFew(namespaces))
+		return diagnosis(backends.OtherName, "correct the namespace", "%s is not published in %s, but in %s", target.name, target.namespace, firstFew(namespaces)), nil
 	}
-	return nil
+	return nil, nil
 }
 
 // firstFew words a few of some texts, whatever their order.

@@ -17,11 +17,11 @@ func TestTenantIsCheckedAtLoad(t *testing.T) {
 	}{
 		{name: "a team sets a region", spec: Spec{Metric: depth(ownQueue, func(m *Metric) { m.Region = "us-east-1" })}, path: "region"},
 		{name: "a team sets an account on an input", spec: over("m1", ownQueue, func(m *Metric) { m.AccountID = "222222222222" }), path: "inputs.m1.accountId"},
-		{name: "a team sets a region on a witness", spec: one(ownQueue), zeroIf: &ZeroIf{Metric: &Metric{Region: "us-east-1"}}, path: "zeroIf.region"},
+		{name: "a team sets a region on a zeroIf metric", spec: one(ownQueue), zeroIf: &ZeroIf{Metric: &Metric{Region: "us-east-1"}}, path: "zeroIf.region"},
 		{name: "a team names another's queue", spec: one(inQueue("bank-orders")), path: "dimensions.QueueName", mention: `"shop-*"`},
 		{name: "a team leaves the dimension out", spec: one(func(m *Metric) { m.Dimensions = backends.Labels{} }), path: "dimensions"},
 		{name: "a team's input is another's", spec: over("m1"), path: "inputs.m1.dimensions.QueueName"},
-		{name: "a team's witness is another's", spec: one(ownQueue), zeroIf: &ZeroIf{Metric: &Metric{Dimensions: queue("bank-orders")}}, path: "zeroIf.dimensions.QueueName"},
+		{name: "a team's zeroIf metric is another's", spec: one(ownQueue), zeroIf: &ZeroIf{Metric: &Metric{Dimensions: queue("bank-orders")}}, path: "zeroIf.dimensions.QueueName"},
 		{name: "a team searches", spec: over("m1 + SUM("+searchAll+")", ownQueue), path: "expression", mention: "SEARCH"},
 		{name: "a team uses Insights", spec: Spec{Expression: strings.ToLower(selectAll)}, path: "expression", mention: "SELECT"},
 		{name: "a team names an input after a function", spec: Spec{Expression: "search('a', 'Sum')", Inputs: inputs{"search": {Metric: depth(ownQueue)}}}, path: "expression", mention: "not a function"},

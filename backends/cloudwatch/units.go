@@ -2,6 +2,7 @@ package cloudwatch
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,18 +13,40 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// unitsIn returns the units that a metric has datapoints in, possibly each several times. Only
-// GetMetricStatistics names units.
-func (sh *share) unitsIn(ctx context.Context, m metric, w window) ([]string, error) {
+// otherUnits implements reader.
+func (sh *share) otherUnits(ctx context.Context, o *observation) ([]string, error) {
+	m, last := o.metric, o.history.last
+	w := window{o.window.end.Add(-twoWeeks), o.window.end}
+	if last.Time().After(w.start) {
+		w.start = last.Time()
+	}
+	key := fmt.Sprint(m.key(), "\x00", last.End)
+	others, err := sh.units.get(ctx, key, func(ctx context.Context) ([]string, error) {
+		published, err := sh.unitsIn(ctx, m, w)
+		return slices.DeleteFunc(published, func(unit string) bool { return unit == m.unit }), err
+	})
+	if err == nil && len(others) == 0 {
+		// The next question will be about newer datapoints.
+		sh.units.outcomes.Delete(key)
+	}
+	return others, err
+}
+
+// unitsIn returns, in order, the units that a metric has datapoints in. Only GetMetricStatistics names them.
+func (sh *share) unitsIn(ctx context.Context, m metric, w window) (published []string, _ error) {
+	defer func() {
+		slices.Sort(published)
+		published = slices.Compact(published)
+	}()
 	if w.length() <= 0 {
 		return nil, nil
 	}
 	if m.account != "" {
 		return sh.probeUnits(ctx, m, w)
 	}
-	// A few long periods will do. Those of five minutes are kept for longer than two weeks.
+	// A few long periods will do.
 	const periods, step = 12, 5 * time.Minute
-	period := (w.length() / periods).Truncate(step) + step
+	period := keptPeriod((w.length()/periods).Truncate(step)+step, sh.client.clock.now().Sub(w.start))
 	if !sh.statisticsTurns.take(ctx) {
 		return nil, errUnfinished
 	}
@@ -38,7 +61,6 @@ func (sh *share) unitsIn(ctx context.Context, m metric, w window) ([]string, err
 	if err != nil {
 		return nil, err
 	}
-	var published []string
 	for _, datapoint := range out.Datapoints {
 		published = append(published, trim(string(datapoint.Unit)))
 	}
@@ -51,7 +73,7 @@ func (sh *share) probeUnits(ctx context.Context, m metric, w window) ([]string, 
 	if w.length() > time.Hour {
 		m.period = time.Hour
 	}
-	w = window{w.start.Truncate(m.period), w.end.Add(m.period - 1).Truncate(m.period)}
+	w = w.widened(m.period)
 	published := make([]string, len(units))
 	var all errgroup.Group
 	for i, unit := range units {

@@ -174,7 +174,10 @@ func validRange(match []string) bool {
 	return hasLow || hasHigh
 }
 
-// counts reports whether a statistic grows for as long as its period fills.
+// grows reports whether a statistic can only rise while its period fills.
+func grows(stat string) bool { return counts(stat) || stat == "Maximum" }
+
+// counts reports whether a statistic adds up over its period.
 func counts(stat string) bool {
 	prefix := strings.ToLower(stat[:min(2, len(stat))])
 	return stat == "Sum" || stat == "SampleCount" || prefix == "tc" || prefix == "ts"

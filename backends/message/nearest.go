@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -47,4 +48,38 @@ func Nearest(word string, candidates []string, n int) []string {
 		nearest = append(nearest, m.text)
 	}
 	return nearest
+}
+
+// IsMisspelling reports whether two texts differ only in letter case and separators, or else by one slip
+// among the letters of a word of five or more.
+func IsMisspelling(written, other string) bool {
+	const shortestWord = 5
+	normal := func(text string) []rune {
+		return []rune(strings.NewReplacer(":", "_", ".", "_").Replace(strings.ToLower(text)))
+	}
+	a, b := normal(written), normal(other)
+	if slices.Equal(a, b) {
+		return written != other
+	}
+	// What is left between the common start and the common end is the slip.
+	start, end := 0, 0
+	for start < min(len(a), len(b)) && a[start] == b[start] {
+		start++
+	}
+	for start+end < min(len(a), len(b)) && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	x, y := a[start:len(a)-end], b[start:len(b)-end]
+	swapped := len(x) == 2 && len(y) == 2 && x[0] == y[1] && x[1] == y[0]
+	if (max(len(x), len(y)) > 1 && !swapped) || slices.ContainsFunc(slices.Concat(x, y), func(r rune) bool { return !unicode.IsLetter(r) }) {
+		return false
+	}
+	word := max(len(x), len(y))
+	for i := start - 1; i >= 0 && unicode.IsLetter(a[i]); i-- {
+		word++
+	}
+	for i := len(a) - end; i < len(a) && unicode.IsLetter(a[i]); i++ {
+		word++
+	}
+	return word >= shortestWord
 }

@@ -149,7 +149,7 @@ func (d *diagnosis) unknownMetric(ctx context.Context) (backends.Diagnosis, erro
 	if err != nil {
 		return backends.Diagnosis{}, err
 	}
-	if i := slices.IndexFunc(candidates, func(other string) bool { return isMisspelling(name, other) }); i >= 0 {
+	if i := slices.IndexFunc(candidates, func(other string) bool { return message.IsMisspelling(name, other) }); i >= 0 {
 		cause := backends.NearName
 		if strings.EqualFold(name, candidates[i]) {
 			cause = backends.OtherName

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
@@ -63,7 +62,7 @@ func (d *diagnosis) otherValue(ctx context.Context, m *labels.Matcher) (string, 
 	namesPod := m.Name == "pod" || d.query.fills(m, backends.NameKey)
 	for _, value := range values {
 		suffix, extends := strings.CutPrefix(value, m.Value)
-		if isMisspelling(m.Value, value) || (namesPod && extends && strings.IndexAny(suffix, ":./_") == 0) {
+		if message.IsMisspelling(m.Value, value) || (namesPod && extends && strings.IndexAny(suffix, ":./_") == 0) {
 			return equalTo(m.Name, value).String(), nil
 		}
 	}
@@ -93,40 +92,6 @@ func (d *diagnosis) proofsNamespace(ctx context.Context, m *labels.Matcher) (str
 		}
 	}
 	return "", nil
-}
-
-// isMisspelling reports whether two texts differ only in letter case and separators, or else by one slip
-// among the letters of a word of five or more.
-func isMisspelling(written, other string) bool {
-	const shortestWord = 5
-	normal := func(text string) []rune {
-		return []rune(strings.NewReplacer(":", "_", ".", "_").Replace(strings.ToLower(text)))
-	}
-	a, b := normal(written), normal(other)
-	if slices.Equal(a, b) {
-		return written != other
-	}
-	// What is left between the common start and the common end is the slip.
-	start, end := 0, 0
-	for start < min(len(a), len(b)) && a[start] == b[start] {
-		start++
-	}
-	for start+end < min(len(a), len(b)) && a[len(a)-1-end] == b[len(b)-1-end] {
-		end++
-	}
-	x, y := a[start:len(a)-end], b[start:len(b)-end]
-	swapped := len(x) == 2 && len(y) == 2 && x[0] == y[1] && x[1] == y[0]
-	if (max(len(x), len(y)) > 1 && !swapped) || slices.ContainsFunc(slices.Concat(x, y), func(r rune) bool { return !unicode.IsLetter(r) }) {
-		return false
-	}
-	word := max(len(x), len(y))
-	for i := start - 1; i >= 0 && unicode.IsLetter(a[i]); i-- {
-		word++
-	}
-	for i := len(a) - end; i < len(a) && unicode.IsLetter(a[i]); i++ {
-		word++
-	}
-	return word >= shortestWord
 }
 
 // unpaired finds an operator that has series on both sides, and not one pair. Under on(), finding no

@@ -50,10 +50,14 @@ func (s *Sim) Put(m Metric, at time.Time, values ...float64) {
 
 // Generate gives a metric a sample at each minute up to the present, or each second at high
 // resolution, beside any that were Put. They take no memory. It replaces an earlier generator.
-func (s *Sim) Generate(m Metric, generator Generator) {
+func (s *Sim) Generate(m Metric, generator Generator) { s.GenerateLate(m, 0, generator) }
+
+// GenerateLate is Generate for samples that arrive some time after their own, as those of a slow
+// publisher do. They add to those of every other lag, so a period goes on filling after its end.
+func (s *Sim) GenerateLate(m Metric, lag time.Duration, generator Generator) {
 	s.data.Lock()
 	defer s.data.Unlock()
-	s.find(m).generator = generator
+	s.find(m).generators[lag] = generator
 }
 
 type sample struct {
@@ -66,7 +70,8 @@ type series struct {
 	Metric
 	dimensions []dimension
 	samples    []sample
-	generator  Generator
+	// generators are by lag.
+	generators map[time.Duration]Generator
 }
 
 func identity(namespace, name string, dimensions []dimension) string {
@@ -80,7 +85,7 @@ func identity(namespace, name string, dimensions []dimension) string {
 
 func (s *Sim) find(m Metric) *series {
 	m.Unit, m.Account, m.Dimensions = cmp.Or(m.Unit, "None"), cmp.Or(m.Account, Account), maps.Clone(m.Dimensions)
-	created := &series{Metric: m}
+	created := &series{Metric: m, generators: map[time.Duration]Generator{}}
 	for _, name := range slices.Sorted(maps.Keys(m.Dimensions)) {
 		created.dimensions = append(created.dimensions, dimension{name, m.Dimensions[name]})
 	}
@@ -120,12 +125,11 @@ func (s *series) within(r span) func(func(sample) bool) {
 				return
 			}
 		}
-		if s.generator == nil {
-			return
-		}
-		for at := r.start.Add(s.step() - 1).Truncate(s.step()); at.Before(r.end) && !at.After(r.now); at = at.Add(s.step()) {
-			if value, ok := s.generator(at); ok && !yield(sample{at.Unix(), value}) {
-				return
+		for lag, generator := range s.generators {
+			for at := r.start.Add(s.step() - 1).Truncate(s.step()); at.Before(r.end) && !at.Add(lag).After(r.now); at = at.Add(s.step()) {
+				if value, ok := generator(at); ok && !yield(sample{at.Unix(), value}) {
+					return
+				}
 			}
 		}
 	}

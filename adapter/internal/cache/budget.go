@@ -48,7 +48,7 @@ func (b *budget) add(team string, bytes int) {
 
 // weigh estimates the memory of a reading's series, and is zero below freeBytes.
 func weigh(reading backends.Reading) int {
-	const perSeries, perLabel, perSamples = 64, 48, 320
+	const perSeries, perLabel, perSamples, perPoint = 64, 48, 320, 24
 	bytes, all := 0, reading.Series
 	if reading.EarlierAudit != nil {
 		all = slices.Concat(all, reading.EarlierAudit.Series)
@@ -61,6 +61,11 @@ func weigh(reading backends.Reading) int {
 	}
 	for _, input := range reading.Inputs {
 		bytes += perSamples * max(len(input.Samples)-1, 0)
+	}
+	if reading.Periods != nil {
+		for _, result := range reading.Periods.Results {
+			bytes += perSeries + perPoint*len(result.Points)
+		}
 	}
 	if reading.ZeroIf != nil {
 		bytes += perSeries * len(reading.ZeroIf.Objects)

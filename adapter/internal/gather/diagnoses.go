@@ -1,6 +1,7 @@
 package gather
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,9 +20,10 @@ const (
 	idleLife    = 10 * time.Minute
 	mistakeLife = time.Minute
 	failureLife = 30 * time.Second
-	// A diagnosis stands in for keptFor while newer ones fail.
-	keptFor = 2 * idleLife
-	maxKept = 20_000
+	// A diagnosis stands in for standsInFor while newer ones fail, and is kept for keptFor after its last use.
+	standsInFor = 65 * time.Minute
+	keptFor     = 2 * idleLife
+	maxKept     = 20_000
 )
 
 // Diagnoses per second, and at once, on one backend. Each team has an allowance of its own.
@@ -40,7 +42,7 @@ type diagnoses struct {
 
 type keptDiagnosis struct {
 	backends.Diagnosis
-	due time.Time
+	made, due time.Time
 }
 
 func newDiagnoses() *diagnoses {
@@ -64,7 +66,9 @@ func (d *diagnoses) explain(ctx context.Context, backend backends.Backend, r Req
 		diagnosis := d.recall(ctx, key, r, name, func() (backends.Diagnosis, error) { return backend.Diagnose(ctx, r.Query, c.Reading, input) })
 		*found, explained = &diagnosis, explained && diagnosis.Cause != backends.Undiagnosed
 	}
-	return explained
+	return explained && !slices.ContainsFunc(c.Reading.Inputs, func(in backends.Input) bool {
+		return in.Diagnosis != nil && in.Diagnosis.Cause == backends.Undiagnosed
+	})
 }
 
 // recall diagnoses only if it must. It never lets a failure replace an earlier diagnosis, or a proved
@@ -85,12 +89,12 @@ func (d *diagnoses) recall(ctx context.Context, key string, r Request, name stri
 	}
 
 	found, err := diagnose()
-	life := idleLife
+	life, made := cmp.Or(found.ValidFor, idleLife), time.Now()
 	switch failure := backends.AsError(err); {
 	case errors.Is(ctx.Err(), context.Canceled):
 		return undiagnosed("the adapter is stopping", "wait for the next poll")
-	case err != nil && known && earlier.Cause != backends.Undiagnosed:
-		found, life = earlier.Diagnosis, failureLife
+	case err != nil && known && earlier.Cause != backends.Undiagnosed && time.Since(earlier.made) < standsInFor:
+		found, life, made = earlier.Diagnosis, failureLife, earlier.made
 	case err != nil:
 		found, life = undiagnosed(failure.Seen, failure.Fix), failureLife
 	case !found.Cause.MayBeIdle():
@@ -100,7 +104,7 @@ func (d *diagnoses) recall(ctx context.Context, key string, r Request, name stri
 	if team := teamOf(r); team != "" {
 		share = expiring.Share{Owner: team, Limit: maxTeamKept}
 	}
-	d.kept.Set(key, share, keptFor, keptDiagnosis{found, time.Now().Add(life)})
+	d.kept.Set(key, share, keptFor, keptDiagnosis{found, made, time.Now().Add(life)})
 	return found
 }
 

@@ -80,7 +80,7 @@ func (g *Gatherer) Read(ctx context.Context, backend backends.Backend, r Request
 	c.Reading.Series = withoutUnusedLabels(c.Reading.Series, c.Definition)
 	c.Held = time.Since(began)
 	keepFor := c.FreshFor()
-	if c.Reading.Partial != "" || !explained || (c.Reading.Finding != nil && c.Reading.Finding.Cause == backends.Incomplete) {
+	if c.Reading.Partial != "" || !explained {
 		keepFor = min(keepFor, keepIncompleteFor)
 	}
 	return c.Reading, keepFor, nil

@@ -82,7 +82,7 @@ var descriptions = map[string]string{
 	"cloudwatch.Metric.stat":       "The statistic, such as Average, Sum, Maximum or p99.",
 	"cloudwatch.Metric.unit":       "The unit that the metric is published in. Any other is then an error.",
 	"cloudwatch.Metric.period":     "The length of one datapoint. 60s by default.",
-	"cloudwatch.Metric.delay":      "How long ago a period must have ended. 60s for Sum, SampleCount and expressions, else 0s.",
+	"cloudwatch.Metric.delay":      "How long a period may go on filling after its end. 3m for Sum, SampleCount, Maximum, expressions and zeroIf metrics, else 0s.",
 	"cloudwatch.Metric.region":     "Another region than the backend's. Not for teams.",
 	"cloudwatch.Metric.accountId":  "A source account, read from a monitoring account. Not for teams.",
 

@@ -9,8 +9,6 @@ metrics:
   - name: sqs-backlog
     cloudwatch:
       expression: visible + inFlight
-      # The inputs are gauges, so their newest period needs no time to fill.
-      delay: 0s
       inputs:
         visible:
           namespace: AWS/SQS

@@ -85,6 +85,7 @@ func TestAPanicInAFetchFailsOnlyThatRequest(t *testing.T) {
 		value                     float64
 	}{
 		{"prom", "queue-depth", "queue=orders", 42.5},
+		{"aws", "memory", "", 61.5},
 	} {
 		t.Run(row.backend, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -131,11 +131,11 @@ func TestUnlikeMetricsShareACall(t *testing.T) {
 		w.Define(strings.Join([]string{
 			entry("average", block(memoryKeys)),
 			entry("sum", block(requestsKeys)),
-			entry("late", block(requestsKeys+", delay: 3m")),
+			entry("late", block(memoryKeys+", delay: 3m")),
 			entry("math", over("SUM(METRICS())", visibleKeys, inFlightKeys)),
 		}, ""))
 		var wg sync.WaitGroup
-		for name, want := range map[string]float64{"average": 59, "sum": 58, "late": 56, "math": 42} {
+		for name, want := range map[string]float64{"average": 59, "sum": 59, "late": 56, "math": 42} {
 			wg.Go(func() { rig.WantValue(w.t, w.External(name, ""), want) })
 		}
 		wg.Wait()

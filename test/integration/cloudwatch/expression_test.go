@@ -34,7 +34,7 @@ func TestMetricMath(t *testing.T) {
 		{name: "inputs are added", publish: both, metric: sum, value: 42},
 		{name: "METRICS holds just the inputs", publish: both, metric: over("SUM(METRICS())", visibleKeys, inFlightKeys), value: 42},
 		{
-			name: "METRICS does not take in a witness", publish: func(w world) { both(w); w.steady(requests, 1000); w.steady(failures, 3) },
+			name: "METRICS does not take in a zeroIf metric", publish: func(w world) { both(w); w.steady(requests, 1000); w.steady(failures, 3) },
 			metric: over("SUM(METRICS())", visibleKeys, failuresKeys+ifRequests), value: 33,
 		},
 		{name: "pages are joined", publish: func(w world) { both(w); w.SetFaults(cwsim.Faults{PageSize: 3}) }, metric: sum, value: 42},
@@ -69,7 +69,7 @@ func TestMetricMath(t *testing.T) {
 		{name: "the sum of inputs all proved empty is 0", publish: bothIdle, metric: idle("m1 + m2"), value: 0},
 		{name: "inputs all proved empty still go through the expression", publish: bothIdle, metric: idle("100 - m1 - m2"), value: 100},
 		{name: "a ratio", publish: func(w world) { w.steady(requests, 200); w.steady(failures, 5) }, metric: ratio, value: 2.5},
-		{name: "a ratio forgets an old spike", publish: func(w world) { w.steady(requests, 200); w.Put(failures, w.ago(3*time.Minute), 90) }, metric: ratio, value: 0},
+		{name: "a ratio forgets an old spike", publish: func(w world) { w.steady(requests, 200); w.Put(failures, w.ago(5*time.Minute), 90) }, metric: ratio, value: 0},
 		{name: "a ratio of a silent load balancer is an error", publish: func(w world) { w.until(requests, time.Hour, 200) }, metric: ratio, reason: backends.Stale},
 		{name: "a division by zero is not a number", publish: func(w world) { w.steady(requests, 0) }, metric: ratio, reason: backends.NotANumber},
 		{name: "a division by zero may be proved idle", publish: func(w world) { w.steady(requests, 0) }, metric: ratio + ", onNaN: zero, zeroIf: {metricName: RequestCount}", value: 0},
@@ -78,7 +78,7 @@ func TestMetricMath(t *testing.T) {
 			publish: func(w world) {
 				w.steady(failures, 5)
 				w.steady(requests, 0)
-				w.Put(requests, w.ago(2*time.Minute), 200)
+				w.Put(requests, w.ago(4*time.Minute), 200)
 			},
 		},
 		{name: "an array needs reduce", publish: both, metric: over("METRICS() * 2", visibleKeys, inFlightKeys), reason: backends.AmbiguousSeries},
@@ -100,6 +100,16 @@ func TestRatioPaysForEachInputOnce(t *testing.T) {
 	})
 }
 
+func TestSearchIsPaidForOnce(t *testing.T) {
+	run(t, func(w world) {
+		queues(w)
+		w.Define(entry("m", expression("SUM("+searchQueues+")")))
+		if rig.WantValue(w.t, w.External("m", ""), 35); w.Calls() != 1 || w.Billed() != 3 {
+			w.t.Errorf("%d calls and %d billed reads for three queues", w.Calls(), w.Billed())
+		}
+	})
+}
+
 const (
 	searchQueues = `SEARCH('{AWS/SQS,QueueName} MetricName="ApproximateNumberOfMessagesVisible"', 'Maximum')`
 	selectQueues = `SELECT MAX(ApproximateNumberOfMessagesVisible) FROM SCHEMA("AWS/SQS", QueueName) GROUP BY QueueName`
@@ -115,6 +125,9 @@ func queues(w world) {
 
 func TestSearches(t *testing.T) {
 	searchErrors := expression(`SEARCH('{AWS/ApplicationELB,LoadBalancer} MetricName="HTTPCode_Target_5XX_Count"', 'Sum')`) + ", onEmpty: zero, zeroIf: {" + requestsKeys + "}"
+	searchInFlight := strings.Replace(searchQueues, visible.Name, inFlight.Name, 1)
+	twoSearches := expression("SUM(" + searchQueues + ") + SUM(" + searchInFlight + ")")
+	oneStopped := func(w world) { queues(w); w.until(inFlight, 20*time.Minute, 7) }
 	check(t, []scenario{
 		{name: "several series need reduce", publish: queues, metric: expression(searchQueues), reason: backends.AmbiguousSeries},
 		{name: "a series that stopped is left out", publish: queues, metric: expression(searchQueues) + ", reduce: sum", value: 35},
@@ -134,6 +147,19 @@ func TestSearches(t *testing.T) {
 		},
 		{name: "series that all stopped are stale", publish: func(w world) { w.until(visible, 7*time.Minute, 30) }, metric: expression(searchQueues), reason: backends.Stale},
 		{name: "series that stopped days ago are stale", publish: func(w world) { w.until(visible, 3*day, 30) }, metric: expression(searchQueues), reason: backends.Stale},
+		{name: "two searches are added", publish: func(w world) { queues(w); w.steady(inFlight, 7) }, metric: twoSearches, value: 42},
+		{name: "one of them that stopped is not taken for 0", publish: oneStopped, metric: twoSearches, reason: backends.Stale, mentions: texts("NotVisible")},
+		{name: "nor under always", publish: oneStopped, metric: twoSearches + ifAlways, reason: backends.Stale, mentions: texts("NotVisible")},
+		{name: "nor one that finds nothing", publish: queues, metric: twoSearches, reason: backends.NoData, mentions: texts("NotVisible")},
+		{
+			name: "nor one beside an input", publish: oneStopped, reason: backends.Stale, mentions: texts("NotVisible"),
+			metric: block(fmt.Sprintf("expression: %q, inputs: {m1: {%s}}", "m1 + SUM("+searchInFlight+")", visibleKeys)),
+		},
+		{name: "FILL does not hide one", publish: oneStopped, metric: expression("FILL(" + searchInFlight + ", 0)"), reason: backends.Stale},
+		{
+			name: "a zeroIf metric proves one idle", publish: func(w world) { oneStopped(w); w.steady(requests, 9) }, value: 35,
+			metric: twoSearches + ", onEmpty: zero, zeroIf: {" + requestsKeys + "}",
+		},
 		{name: "a search that finds nothing has no data", publish: func(world) {}, metric: expression(searchQueues), reason: backends.NoData, mentions: texts("SEARCH")},
 		{name: "a wrong schema is not covered by zeroIf", publish: queues, metric: expression(strings.Replace(searchQueues, ",QueueName", ",Queue", 1)) + ifAlways, reason: backends.DimensionMismatch, mentions: texts("{QueueName}")},
 		{
@@ -147,9 +173,9 @@ func TestSearches(t *testing.T) {
 			},
 		},
 		{name: "a wrong namespace is not covered by zeroIf", publish: queues, metric: expression(strings.Replace(selectQueues, "AWS/SQS", "aws/sqs", 1)) + ifAlways, reason: backends.NoData, mentions: texts("but in AWS/SQS")},
-		{name: "a witness ends an old spike", publish: func(w world) { w.steady(requests, 9); w.Put(failures, w.ago(3*time.Minute), 900) }, metric: searchErrors, value: 0},
-		{name: "a witness leaves a current spike", publish: func(w world) { w.steady(requests, 9); w.Put(failures, w.ago(2*time.Minute), 900) }, metric: searchErrors, value: 900},
-		{name: "a silent witness proves nothing", publish: func(w world) { w.Put(failures, w.ago(3*time.Minute), 900) }, metric: searchErrors, reason: backends.Stale, mentions: texts("proof failed")},
+		{name: "a zeroIf metric ends an old spike", publish: func(w world) { w.steady(requests, 9); w.Put(failures, w.ago(5*time.Minute), 900) }, metric: searchErrors, value: 0},
+		{name: "a zeroIf metric leaves a current spike", publish: func(w world) { w.steady(requests, 9); w.Put(failures, w.ago(2*time.Minute), 900) }, metric: searchErrors, value: 900},
+		{name: "a silent zeroIf metric proves nothing", publish: func(w world) { w.Put(failures, w.ago(5*time.Minute), 900) }, metric: searchErrors, reason: backends.Stale, mentions: texts("proof failed")},
 	})
 }
 

@@ -161,8 +161,8 @@ func TestFailuresNameTheirCause(t *testing.T) {
 func TestMissingResultIsNotEmptiness(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reading, err := open(t, replyingCBOR(http.StatusOK, struct{}{}), backends.Env{}).Fetch(t.Context(), resolve(t, backlog, backends.Options{}), backends.FetchOptions{})
-		if err != nil || reading.Finding == nil || reading.Finding.Cause != backends.Incomplete {
-			t.Errorf("got %+v, %v", reading.Finding, err)
+		if err != nil || !strings.Contains(reading.Partial, "no result") {
+			t.Errorf("got %+v, %v", reading, err)
 		}
 	})
 }
@@ -255,11 +255,16 @@ func TestDiagnosisShowsATeamOnlyItsOwn(t *testing.T) {
 				backend := open(t, sim, backends.Env{})
 				// The administrator asks first, so that everything is cached.
 				for _, opts := range []backends.Options{{}, team} {
-					reading, err := backend.Fetch(t.Context(), resolve(t, spec, opts), backends.FetchOptions{})
-					if err != nil || reading.Finding == nil {
-						t.Fatalf("got %+v, %v", reading, err)
+					query := resolve(t, spec, opts)
+					reading, err := backend.Fetch(t.Context(), query, backends.FetchOptions{})
+					if err != nil {
+						t.Fatal(err)
 					}
-					said := reading.Finding.Seen + reading.Finding.Fix
+					found, err := backend.Diagnose(t.Context(), query, reading, 0)
+					if err != nil {
+						t.Fatal(err)
+					}
+					said := found.Seen + found.Fix
 					if strings.Contains(said, "SECRET") != (opts.Tenant == nil) || !strings.Contains(said, c.mention) {
 						t.Errorf("team %t was told %q", opts.Tenant != nil, said)
 					}

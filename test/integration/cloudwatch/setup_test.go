@@ -78,9 +78,14 @@ type world struct {
 
 func run(t *testing.T, test func(w world)) {
 	t.Helper()
+	runWith(t, adapter.Options{}, test)
+}
+
+func runWith(t *testing.T, options adapter.Options, test func(w world)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(12*time.Hour + 30*time.Second)
-		r := rig.New(t, adapter.Options{})
+		r := rig.New(t, options)
 		test(world{r, r.CloudWatch, t})
 	})
 }

@@ -18,12 +18,17 @@ func byMinute(at time.Time) (float64, bool) { return float64(at.Minute()), true 
 
 func TestPeriods(t *testing.T) {
 	counting := func(w world) { w.Generate(requests, byMinute) }
+	falling := func(w world) {
+		w.Generate(requests, func(at time.Time) (float64, bool) { return float64(60 - at.Minute()), true })
+	}
 	check(t, []scenario{
 		{name: "an average is read from the period that ended last", publish: func(w world) { w.Generate(memory, byMinute) }, metric: block(memoryKeys), value: 59},
-		{name: "a sum waits a minute longer, while its period fills", publish: counting, metric: block(requestsKeys), value: 58},
-		{name: "delay moves the period back", publish: counting, metric: block(requestsKeys + ", delay: 10m"), value: 49},
-		{name: "a delay of zero is not the default", publish: counting, metric: block(requestsKeys + ", delay: 0s"), value: 59},
-		{name: "long periods lie on the clock and are whole", publish: counting, metric: block(requestsKeys + ", period: 5m"), value: 50 + 51 + 52 + 53 + 54},
+		{name: "so is a sum that rises", publish: counting, metric: block(requestsKeys), value: 59},
+		{name: "one that falls is read from its newest settled period", publish: falling, metric: block(requestsKeys), value: 60 - 56},
+		{name: "delay says which that is", publish: falling, metric: block(requestsKeys + ", delay: 10m"), value: 60 - 49},
+		{name: "delay moves an average back", publish: func(w world) { w.Generate(memory, byMinute) }, metric: block(memoryKeys + ", delay: 10m"), value: 49},
+		{name: "a delay of zero is not the default", publish: falling, metric: block(requestsKeys + ", delay: 0s"), value: 60 - 59},
+		{name: "long periods lie on the clock and are whole", publish: counting, metric: block(requestsKeys + ", period: 5m"), value: 55 + 56 + 57 + 58 + 59},
 		{name: "a period of a day works", publish: func(w world) { w.steady(requests, 1) }, metric: block(requestsKeys + ", period: 1d"), value: 1440},
 		{name: "a late publisher is served within maxAge", publish: func(w world) { w.until(memory, 4*time.Minute, 7) }, metric: block(memoryKeys), value: 7},
 		{name: "a longer maxAge serves an older datapoint", publish: func(w world) { w.until(memory, 50*time.Minute, 7) }, metric: block(memoryKeys) + ", maxAge: 1h", value: 7},
@@ -97,6 +102,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{name: "a misspelt dimension", metric: changed("PodName", "Pod"), reason: backends.DimensionMismatch, mentions: texts(published)},
 		{name: "no dimensions", metric: changed("ClusterName: prod, Namespace: default, PodName: shop", ""), reason: backends.DimensionMismatch, mentions: texts(`{ClusterName="prod"}`)},
 		{name: "a value in another case", metric: changed("prod", "Prod"), reason: backends.DimensionMismatch, mentions: texts(published, "letter case")},
+		{name: "a slip in a long value", metric: changed("default", "defualt"), reason: backends.DimensionMismatch, mentions: texts("the nearest that do are " + published)},
+		{name: "a slip in the name", metric: changed("utilization", "utilisation"), reason: backends.NoData, mentions: texts("similar names: pod_memory_utilization")},
 	}
 	for _, mistake := range mistakes {
 		mistake.name, mistake.metric = mistake.name+" is not covered by zeroIf", mistake.metric+ifAlways
@@ -104,7 +111,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 	mistakes = append(mistakes,
 		scenario{name: "a misspelt value", metric: changed("shop", "shpo"), reason: backends.DimensionMismatch, mentions: texts("the nearest that do are " + published)},
-		scenario{name: "a misspelt name", metric: changed("utilization", "utilisation"), reason: backends.NoData, mentions: texts("similar names: pod_memory_utilization")},
+		scenario{name: "a sibling is idle", metric: changed("shop", "till") + ifAlways, value: 0},
 	)
 	for i := range mistakes {
 		mistakes[i].publish = publish
@@ -169,8 +176,8 @@ func TestReplyIsComplete(t *testing.T) {
 
 func TestHealthyMetricIsNeverDiagnosed(t *testing.T) {
 	run(t, func(w world) {
-		w.steady(memory, 61)
-		w.Define(entry("m", block(memoryKeys)))
+		w.steady(requests, 61)
+		w.Define(entry("m", block(requestsKeys)))
 		got := w.poll(10*time.Minute, nil)
 		rig.WantValue(w.t, got, 61)
 		if value, _ := got.Value(); !value.Time.Equal(w.Now().Truncate(time.Minute)) {
@@ -202,8 +209,8 @@ func TestCloudWatchClockDecides(t *testing.T) {
 	for _, offset := range []time.Duration{-3 * time.Hour, -7 * time.Minute, -40 * time.Second, 50 * time.Second, 7 * time.Minute, 3 * time.Hour} {
 		t.Run(offset.String(), func(t *testing.T) {
 			run(t, func(w world) {
-				w.Generate(requests, byMinute)
-				w.Define(entry("m", block(requestsKeys)+", cacheFor: 0s"))
+				w.Generate(memory, byMinute)
+				w.Define(entry("m", block(memoryKeys+", delay: 1m")+", cacheFor: 0s"))
 				for _, offset := range []time.Duration{offset, 0, -offset} {
 					w.SetClockOffset(offset)
 					rig.WantValue(w.t, w.External("m", ""), float64(w.ago(2*time.Minute).Minute()))

@@ -17,9 +17,9 @@ func TestZeroIfAnotherMetric(t *testing.T) {
 		return func(w world) { w.steady(requests, 1000); w.Put(m, w.ago(ago), 900) }
 	}
 	check(t, []scenario{
-		{name: "a spike three minutes ago, with requests since, is 0", publish: spike(failures, 3*time.Minute), metric: metric, value: 0},
-		{name: "a spike in the newest settled period is served", publish: spike(failures, 2*time.Minute), metric: metric, value: 900},
-		{name: "a first spike that has not settled is still 0", publish: spike(failures, 0), metric: metric, value: 0},
+		{name: "a spike five minutes ago, with requests since, is 0", publish: spike(failures, 5*time.Minute), metric: metric, value: 0},
+		{name: "a spike in the newest settled period is served", publish: spike(failures, 4*time.Minute), metric: metric, value: 900},
+		{name: "a first spike whose period has not ended is still 0", publish: spike(failures, 0), metric: metric, value: 0},
 		{name: "no error ever is 0", publish: func(w world) { w.steady(requests, 1000) }, metric: metric, value: 0},
 		{name: "errors only on another load balancer are 0", publish: spike(with(failures, "LoadBalancer", "app/cart/2"), time.Hour), metric: metric, value: 0},
 		{
@@ -27,12 +27,12 @@ func TestZeroIfAnotherMetric(t *testing.T) {
 			publish: spike(cwsim.Metric{Namespace: "Other", Name: failures.Name, Dimensions: dims{"Host": "a"}}, time.Hour),
 		},
 		{
-			name: "a spike newer than a lagging witness is served", metric: metric, value: 900,
+			name: "a spike newer than a lagging zeroIf metric is served", metric: metric, value: 900,
 			publish: func(w world) { w.until(requests, 4*time.Minute, 1000); w.Put(failures, w.ago(2*time.Minute), 900) },
 		},
-		{name: "a witness with a longer period vouches for the periods within it", publish: spike(failures, 9*time.Minute), metric: block(failuresKeys) + ", onEmpty: zero, zeroIf: {metricName: RequestCount, period: 2m}", value: 0},
+		{name: "a zeroIf metric with a longer period vouches for the periods within it", publish: spike(failures, 9*time.Minute), metric: block(failuresKeys) + ", onEmpty: zero, zeroIf: {metricName: RequestCount, period: 2m}", value: 0},
 		{
-			name: "a spike three minutes ago, with the load balancer silent, is an error", publish: func(w world) { w.Put(failures, w.ago(3*time.Minute), 900) },
+			name: "a spike five minutes ago, with the load balancer silent, is an error", publish: func(w world) { w.Put(failures, w.ago(5*time.Minute), 900) },
 			metric: metric, reason: backends.Stale, mentions: texts("proof failed", "RequestCount has no datapoint"),
 		},
 		{
@@ -46,18 +46,18 @@ func TestZeroIfAnotherMetric(t *testing.T) {
 		{name: "a wrong unit is an error", publish: spike(inUnit(failures, "None"), 3*time.Minute), metric: metric, reason: backends.UnitMismatch, mentions: texts("published in None")},
 		{name: "a missing dimension is an error", publish: spike(with(failures, "TargetGroup", "tg"), time.Hour), metric: metric, reason: backends.DimensionMismatch, mentions: texts("TargetGroup")},
 		{
-			name: "a witness that inherits a wrong unit says so", publish: func(w world) { w.steady(inUnit(requests, "None"), 1000) },
+			name: "a zeroIf metric that inherits a wrong unit says so", publish: func(w world) { w.steady(inUnit(requests, "None"), 1000) },
 			metric: metric, reason: backends.NoData, mentions: texts("proof failed", "RequestCount", "published in None"),
 		},
 		{
-			name: "a partial witness proves nothing", metric: metric, reason: backends.PartialResult, mentions: texts("zeroIf"),
+			name: "a partial zeroIf metric proves nothing", metric: metric, reason: backends.PartialResult, mentions: texts("zeroIf"),
 			publish: func(w world) {
 				w.steady(requests, 1000)
 				w.SetFaults(cwsim.Faults{Status: "PartialData", Only: requests.Name})
 			},
 		},
 		{
-			name: "a partial witness does not spoil a current value", metric: metric, value: 3,
+			name: "a partial zeroIf metric does not spoil a current value", metric: metric, value: 3,
 			publish: func(w world) {
 				w.steady(failures, 3)
 				w.SetFaults(cwsim.Faults{Status: "PartialData", Only: requests.Name})
@@ -172,10 +172,10 @@ func TestHighResolutionMetricGoesIdle(t *testing.T) {
 	}
 }
 
-func TestUnitChangesUnderAWitness(t *testing.T) {
+func TestUnitChangesUnderAZeroIfMetric(t *testing.T) {
 	run(t, func(w world) {
 		w.steady(requests, 1000)
-		w.Put(failures, w.ago(3*time.Minute), 900)
+		w.Put(failures, w.ago(5*time.Minute), 900)
 		w.Define(entry("m", block(failuresKeys)+ifRequests))
 		rig.WantValue(w.t, w.External("m", ""), 0)
 		w.Put(inUnit(failures, "None"), w.ago(time.Minute), 5)
@@ -192,6 +192,21 @@ func TestDimensionMistakeShowsOnceDataAppears(t *testing.T) {
 	})
 }
 
+func TestZeroOfAMetricThatNeverExistedWarns(t *testing.T) {
+	for _, existed := range []bool{false, true} {
+		run(t, func(w world) {
+			if w.steady(requests, 1000); existed {
+				w.Put(failures, w.ago(day), 1)
+			}
+			w.Define(entry("m", block(failuresKeys)+ifRequests))
+			got := w.External("m", "")
+			if rig.WantValue(w.t, got, 0); strings.Contains(strings.Join(got.Warnings(), ""), "may hide a mistake") == existed {
+				w.t.Errorf("existed is %t, and the warnings are %q", existed, got.Warnings())
+			}
+		})
+	}
+}
+
 func TestProvedZeroOutlastsFailingDiagnosis(t *testing.T) {
 	run(t, func(w world) {
 		w.steady(requests, 1000)
@@ -205,7 +220,7 @@ func TestProvedZeroOutlastsFailingDiagnosis(t *testing.T) {
 
 func TestSparseCountFollowsEachPeriod(t *testing.T) {
 	sparse := func(at time.Time) (float64, bool) {
-		return float64(at.Minute() + 1), at.Minute()%7 < 2 || at.Minute()%7 == 3
+		return float64(at.Minute() + 1), at.Minute()%11 < 2 || at.Minute()%11 == 3
 	}
 	for name, keys := range map[string]string{"with a unit": failuresKeys, "without": strings.TrimSuffix(failuresKeys, ", unit: Count")} {
 		t.Run(name, func(t *testing.T) {
@@ -214,9 +229,12 @@ func TestSparseCountFollowsEachPeriod(t *testing.T) {
 				w.Generate(failures, sparse)
 				w.Define(entry("m", block(keys)+ifRequests))
 				w.poll(30*time.Minute, func(got adapter.Evaluation) {
-					want, published := sparse(w.ago(2 * time.Minute))
-					if !published {
-						want = 0
+					// With no HPA, that is the highest since the newest settled period.
+					var want float64
+					for ago := range 4 {
+						if value, published := sparse(w.ago(time.Duration(ago+1) * time.Minute)); published {
+							want = max(want, value)
+						}
 					}
 					if w.Now().Second() > 5 { // on the minute, the refresh is still under way
 						rig.WantValue(w.t, got, want)

@@ -38,13 +38,13 @@ const metrics = `
     onEmpty: zero
     zeroIf: {metricName: B}
   - name: aws-sum
-    cloudwatch: {expression: (a + b) / 2, inputs: {a: *a, b: {<<: *a, metricName: B}}}
+    cloudwatch: {expression: (a + b) / 2, delay: 1m, inputs: {a: *a, b: {<<: *a, metricName: B}}}
     maxAge: 2m
 `
 
-// oldest is maxAge, plus for CloudWatch the period that it counts from the end of, and the delay.
+// oldest is maxAge, plus for CloudWatch the period that it counts from the end of, and a minute to arrive.
 var oldest = map[string]time.Duration{
-	"prom-sum": time.Minute, "prom-zero": time.Minute, "aws-single": 3 * time.Minute, "aws-sum": 4 * time.Minute,
+	"prom-sum": time.Minute, "prom-zero": time.Minute, "aws-single": 4 * time.Minute, "aws-sum": 4 * time.Minute,
 }
 
 // settle is how long a fault, or its end, may take to show in every answer.
