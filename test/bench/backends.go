@@ -20,6 +20,19 @@ import (
 // queues is how many series each backend has.
 const queues = 3000
 
+// A queue's load, in pods' worth. A value is so many times loadUnit, plus the time at which it was read.
+const (
+	lowestLoad, highestLoad = 10, 20
+	loadUnit                = 10_000_000_000
+)
+
+// load rises and falls by a pod's worth each minute, which is a step of 5 to 10%. The queues are out of phase.
+func load(queue int, at time.Time) float64 {
+	const span = highestLoad - lowestLoad
+	step := (at.Unix() + 7*int64(queue)) / 60 % (2 * span)
+	return float64(lowestLoad + max(step-span, span-step))
+}
+
 // serveBackends runs in a process of its own, so that its work never pauses the one that measures.
 // A path starts with the backend's kind and the latency to add, as in /prometheus/50ms/.
 func serveBackends(ctx context.Context, address string) error {
@@ -30,7 +43,7 @@ func serveBackends(ctx context.Context, address string) error {
 	defer prometheus.Close()
 	cloudWatch := cwsim.New()
 	for i := range queues {
-		prometheus.SetGauge(fmt.Sprintf(`queue_messages{namespace="shop", queue="q%d"}`, i), 1)
+		prometheus.Scrape(fmt.Sprintf(`queue_messages{namespace="shop", queue="q%d"}`, i), func(at time.Time) float64 { return load(i, at) })
 		cloudWatch.Generate(cwsim.Metric{Namespace: "App", Name: "Backlog", Dimensions: map[string]string{"Queue": fmt.Sprint("q", i)}, Unit: "Count"},
 			func(at time.Time) (float64, bool) { return float64(at.Unix()), true })
 	}

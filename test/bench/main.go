@@ -52,7 +52,7 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, bed.Close()) }()
-	cluster, err := bed.Cluster(ctx)
+	cluster, err := bed.Cluster(ctx, "--controllers=namespace")
 	if err != nil {
 		return err
 	}

@@ -73,6 +73,9 @@ func (s stage) start(ctx context.Context, config string, metrics int, ask func(m
 }
 
 func (s stage) measure(ctx context.Context, sc scenario) (string, error) {
+	if err := s.addHPAs(ctx, sc.metrics); err != nil {
+		return "", err
+	}
 	adapter, polls, stop, err := s.start(ctx, sc.config(s.backends), sc.metrics,
 		func(metric, _ int) (string, labels.Set) { return fmt.Sprint("m", metric), nil })
 	if err != nil {

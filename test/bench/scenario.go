@@ -26,8 +26,9 @@ type scenario struct {
 
 func scenarios() []scenario {
 	var all []scenario
-	for _, kind := range []kind{prometheusKind, cloudWatchKind} {
-		for _, metrics := range []int{300, queues} {
+	// HPAs are only ever added, so the smaller rows come first.
+	for _, metrics := range []int{300, queues} {
+		for _, kind := range []kind{prometheusKind, cloudWatchKind} {
 			all = append(all, scenario{kind, metrics, 50 * time.Millisecond, true}, scenario{kind, metrics, 50 * time.Millisecond, false})
 		}
 	}
@@ -55,9 +56,9 @@ func (s scenario) backend(at backendsURL) string {
 	return fmt.Sprintf("  - {name: %s, %s: %s, defaults: %s}\n", s.kind, s.kind, block, defaults)
 }
 
-// metric is an entry of metrics. Its value is a time, from which ageAdded works.
+// metric is an entry of metrics. Its value holds a time, from which ageAdded works.
 func (s scenario) metric(name, queue string) string {
-	block := fmt.Sprintf(`{query: 'sum(queue_messages{namespace="<<namespace>>", queue="%s"}) * time()'}`, queue)
+	block := fmt.Sprintf(`{query: 'sum(queue_messages{namespace="<<namespace>>", queue="%s"}) * %d + time()'}`, queue, loadUnit)
 	if s.kind == cloudWatchKind {
 		block = fmt.Sprintf(`{namespace: App, metricName: Backlog, dimensions: {Queue: "%s"}, stat: Maximum, unit: Count}`, queue)
 	}
@@ -75,7 +76,7 @@ func (s scenario) config(at backendsURL) string {
 
 // ageAdded is for how long the backend had had a newer value when this one was served.
 func (s scenario) ageAdded(p poll) time.Duration {
-	superseded := time.UnixMilli(p.milli)
+	superseded := time.UnixMilli(p.milli % (1000 * loadUnit))
 	if s.kind == cloudWatchKind {
 		// The value is the start of a period, and stands until the next has ended too.
 		superseded = superseded.Add(2 * time.Minute)

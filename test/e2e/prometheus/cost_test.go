@@ -20,7 +20,7 @@ import (
 )
 
 // BenchmarkAgeChecks times a fetch over 100,000 series and the bare query, in turns. It reports the
-// ratio of their medians for a query's first fetch, and for those from the third on.
+// ratio of their medians for a steady poll, and for an audit.
 //
 //	go test -tags e2e -run '^$' -bench AgeChecks -benchtime 15x ./test/e2e/prometheus
 func BenchmarkAgeChecks(b *testing.B) {
@@ -48,31 +48,28 @@ func compareCosts(b *testing.B, base string, written time.Time) {
 	for _, query := range []struct{ name, text string }{{"rate", `sum(rate(fleet_total[2m]))`}, {"instant", `sum(fleet_total)`}} {
 		b.Run(query.name, func(b *testing.B) {
 			resolved := scenario.Case{Query: query.text}.Resolve(b)
-			fetch := func(backend backends.Backend) {
-				if reading, err := backend.Fetch(b.Context(), resolved, backends.FetchOptions{}); err != nil || len(reading.Series) != 1 {
+			backend := settings.Open(backends.Env{})
+			defer backend.Close()
+			fetch := func(options backends.FetchOptions) {
+				if reading, err := backend.Fetch(b.Context(), resolved, options); err != nil || len(reading.Series) != 1 {
 					b.Fatal(err, reading.Series)
 				}
 			}
-			warm := settings.Open(backends.Env{})
-			defer warm.Close()
-			fetch(warm)
-			fetch(warm)
+			fetch(backends.FetchOptions{})
 
-			var bare, first, later timings
+			var bare, audit, steady timings
 			for b.Loop() {
 				bare.add(func() { askBare(b, base, url.Values{"query": {query.text}, "time": {at}}) })
-				later.add(func() { fetch(warm) })
+				steady.add(func() { fetch(backends.FetchOptions{}) })
 			}
 			// These come last, or their garbage would slow the bare query and flatter the ratio.
 			for range 3 {
-				cold := settings.Open(backends.Env{})
-				first.add(func() { fetch(cold) })
-				cold.Close()
+				audit.add(func() { fetch(backends.FetchOptions{Audit: true}) })
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(bare.median()*1000, "bare-ms")
-			b.ReportMetric(first.median()/bare.median(), "first/bare")
-			b.ReportMetric(later.median()/bare.median(), "later/bare")
+			b.ReportMetric(audit.median()/bare.median(), "audit/bare")
+			b.ReportMetric(steady.median()/bare.median(), "steady/bare")
 		})
 	}
 }
