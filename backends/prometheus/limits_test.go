@@ -2,6 +2,7 @@ package prometheus
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -50,5 +51,20 @@ func TestQueriesThatWouldBeCostlyToParseAreRefused(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// The parser recovers from a panic of its lexer, and checkComplexity does not.
+func TestNoShortTextIsTooComplex(t *testing.T) {
+	pieces := strings.Fields(`x ( ) [ ] { } " ' \ =~ != = + - @ : , 1 5m 0x . e # or offset step min é ` + "` \xff \x00")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		var text strings.Builder
+		for range random.IntN(12) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		if err := checkComplexity(text.String()); err != nil {
+			t.Fatalf("%q: %v", text.String(), err)
+		}
 	}
 }
