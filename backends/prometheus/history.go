@@ -16,16 +16,15 @@ type pastBackend struct {
 	ranged *backend
 	// instant is for diagnoses, whose queries are costly and made once.
 	instant *backend
-	// refusals are by the key of a query that the server refused at its last fetch.
-	refusals map[string]refusal
-	// texts has the PromQL of each bare query, which is needed at every step.
-	texts map[*query]string
+	byKey   map[string]*pastQuery
 }
 
-// refusal is a run of steps at which a query is refused.
-type refusal struct {
-	err        error
-	from, last time.Time
+// pastQuery is what the earlier steps showed of one query.
+type pastQuery struct {
+	text           string
+	fetches, bares refusals
+	// lastSamples has the newest sample that each input has had.
+	lastSamples map[int]time.Time
 }
 
 // OpenHistory implements backends.HistorySettings.
@@ -34,68 +33,64 @@ func (s *Settings) OpenHistory(env backends.Env, span backends.Span) backends.Hi
 	patient.Timeout = max(s.Timeout, backends.Duration(historyTimeout))
 	c := newClient(&patient, env)
 	c.ranges = newRangeReader(c, span)
-	return &pastBackend{
-		ranged: newBackend(c), instant: newBackend(newClient(s, env)),
-		refusals: map[string]refusal{}, texts: map[*query]string{},
+	return &pastBackend{ranged: newBackend(c), instant: newBackend(newClient(s, env)), byKey: map[string]*pastQuery{}}
+}
+
+func (p *pastBackend) of(q backends.Query) *pastQuery {
+	key := q.Key()
+	if p.byKey[key] == nil {
+		p.byKey[key] = &pastQuery{text: q.String(), lastSamples: map[int]time.Time{}}
 	}
+	return p.byKey[key]
 }
 
 // Fetch implements backends.Backend.
-func (p *pastBackend) Fetch(ctx context.Context, q backends.Query, options backends.FetchOptions) (reading backends.Reading, err error) {
-	err = p.unlessRefused("fetch "+q.Key(), options.At, func() error {
-		reading, err = p.ranged.Fetch(ctx, q, options)
-		return err
-	})
+func (p *pastBackend) Fetch(ctx context.Context, q backends.Query, options backends.FetchOptions) (backends.Reading, error) {
+	past := p.of(q)
+	if err := past.fetches.standing(options.At); err != nil {
+		return backends.Reading{}, err
+	}
+	reading, err := p.ranged.Fetch(ctx, q, options)
+	past.fetches.note(options.At, err)
+	for i, input := range reading.Inputs {
+		for _, samples := range input.Samples {
+			if samples.Newest.After(past.lastSamples[i]) {
+				past.lastSamples[i] = samples.Newest
+			}
+		}
+	}
 	return reading, err
 }
 
 // Bare implements backends.History.
-func (p *pastBackend) Bare(ctx context.Context, resolved backends.Query, at time.Time) ([]backends.Series, error) {
-	q, ok := resolved.(*query)
-	if !ok {
-		return nil, errNotPromQL
+func (p *pastBackend) Bare(ctx context.Context, q backends.Query, at time.Time) ([]backends.Series, error) {
+	past := p.of(q)
+	if err := past.bares.standing(at); err != nil {
+		return nil, err
 	}
-	if p.texts[q] == "" {
-		p.texts[q] = q.String()
+	parsed, isParsed := q.(*query)
+	rows, _, err := p.ranged.client.query(ctx, instantQuery{promQL: past.text, at: at, confined: isParsed && parsed.template.confined()})
+	past.bares.note(at, err)
+	series := make([]backends.Series, len(rows))
+	for i, r := range rows {
+		series[i] = backends.Series{Labels: r.labels, Value: r.value, Histogram: r.histogram}
 	}
-	var series []backends.Series
-	err := p.unlessRefused("bare "+q.Key(), at, func() error {
-		rows, _, err := p.ranged.client.query(ctx, instantQuery{promQL: p.texts[q], at: at, confined: q.template.confined()})
-		for _, r := range rows {
-			series = append(series, backends.Series{Labels: r.labels, Value: r.value, Histogram: r.histogram})
-		}
-		return err
-	})
 	return series, err
 }
 
-// unlessRefused spares the server a call for each step of a query that it keeps refusing. A refusal is
-// taken to last another eighth of the time that it has lasted so far.
-func (p *pastBackend) unlessRefused(key string, at time.Time, read func() error) error {
-	run, refused := p.refusals[key]
-	if refused && at.Sub(run.last) <= run.last.Sub(run.from)/8 {
-		return run.err
-	}
-	err := read()
-	if err == nil || backends.AsError(err).Reason != backends.BadQuery {
-		delete(p.refusals, key)
-		return err
-	}
-	if !refused {
-		run.from = at
-	}
-	p.refusals[key] = refusal{err, run.from, at}
-	return err
-}
-
-// Diagnose implements backends.Backend.
+// Diagnose implements backends.Backend. It needs no call for an input whose samples an earlier step has
+// seen, as that of a queue which often drains. An offset moves the times that a step reports.
 func (p *pastBackend) Diagnose(ctx context.Context, q backends.Query, reading backends.Reading, input int) (backends.Diagnosis, error) {
+	past := p.of(q)
+	if last := past.lastSamples[input]; reading.AsOf.Sub(last) < lastSeenWindow && !strings.Contains(past.text, " offset ") {
+		return backends.Diagnosis{Cause: backends.Lapsed, Last: last}, nil
+	}
 	return p.instant.Diagnose(ctx, q, reading, input)
 }
 
 // Preview implements backends.History.
-func (*pastBackend) Preview(q backends.Query) (preview backends.Preview) {
-	if text := q.String(); strings.Contains(text, "@ start()") || strings.Contains(text, "@ end()") {
+func (p *pastBackend) Preview(q backends.Query) (preview backends.Preview) {
+	if text := p.of(q).text; strings.Contains(text, "@ start()") || strings.Contains(text, "@ end()") {
 		preview.Limits = []string{"@ start() and @ end() mean the bounds of each range that is read, and not the time of a step"}
 	}
 	return preview
@@ -106,4 +101,30 @@ func (p *pastBackend) Close() {
 	p.ranged.client.ranges.close()
 	p.ranged.Close()
 	p.instant.Close()
+}
+
+// refusals is a run of steps at which the server refused a query. To spare it a call for each, a run is
+// taken to last another eighth of the time that it has lasted so far.
+type refusals struct {
+	err        error
+	from, last time.Time
+}
+
+// standing returns the refusal that still holds at a time, or nil.
+func (r *refusals) standing(at time.Time) error {
+	if at.Sub(r.last) > r.last.Sub(r.from)/8 {
+		return nil
+	}
+	return r.err
+}
+
+func (r *refusals) note(at time.Time, err error) {
+	switch {
+	case err == nil || backends.AsError(err).Reason != backends.BadQuery:
+		*r = refusals{}
+	case r.err == nil:
+		*r = refusals{err, at, at}
+	default:
+		r.err, r.last = err, at
+	}
 }

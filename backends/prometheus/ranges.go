@@ -21,9 +21,9 @@ const rangePath = "query_range"
 // each starts with firstSteps. The next range has stepsPerUse for each use of the one before.
 const (
 	firstSteps, stepsPerUse = 16, 8
-	// A query that is not needed for idleSteps starts short again. One that is needed for as many in a
-	// row is read ahead.
-	idleSteps = 64
+	// A query that is needed for busySteps in a row is read ahead. One that is not needed for idleSteps
+	// starts short again.
+	busySteps, idleSteps = 64, 480
 	// mostSteps is below the 11,000 that Prometheus allows.
 	mostSteps = 10_000
 	// Older releases of Prometheus take time for timestamp() by the square of the range.
@@ -118,7 +118,7 @@ func (r *rangeReader) renew(ctx context.Context, q instantQuery, step int, old *
 	if step < use.first || step >= use.end() {
 		use.rangeResult = r.read(ctx, q, step, old.rangeResult, old.uses)
 	}
-	if latest := use.rangeResult; old.uses >= max(len(old.steps), idleSteps) && latest.err == nil && latest.end() < r.span.Len() {
+	if latest := use.rangeResult; old.uses >= max(len(old.steps), busySteps) && latest.err == nil && latest.end() < r.span.Len() {
 		next := make(chan rangeResult, 1)
 		use.next = next
 		r.ahead.Go(func() { next <- r.read(r.life, q, latest.end(), latest, len(latest.steps)) })

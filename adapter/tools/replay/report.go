@@ -40,6 +40,9 @@ type result struct {
 	Suggestions []alternative `json:"suggestions,omitempty"`
 	Notes       []string      `json:"notes,omitempty"`
 	Steps       timeline      `json:"steps"`
+
+	// readHistory is true if any metric's request reached a backend.
+	readHistory bool
 }
 
 // alternative is the HPA with one change.
@@ -82,6 +85,7 @@ func (s *simulation) describe(r *result) {
 	served := false
 	for i, source := range s.sources {
 		answers := s.main.answers[i]
+		r.readHistory = r.readHistory || source.history != nil
 		r.Steps.metrics = append(r.Steps.metrics, metricHistory{source.metric, s.main.readers[i].Target, answers})
 		if !slices.ContainsFunc(answers, func(a answer) bool { return a.err == nil }) {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s has no value in the whole span: %v", source.metric, answers[len(answers)-1].err))
@@ -103,7 +107,7 @@ func (r *Report) Err() error {
 		if hpa.Error != "" {
 			return fmt.Errorf("%s/%s: %s", hpa.Namespace, hpa.Name, hpa.Error)
 		}
-		replayed = replayed || hpa.Summary != nil
+		replayed = replayed || hpa.readHistory
 	}
 	if !replayed {
 		return errors.New("no HPA has a metric that can be replayed")

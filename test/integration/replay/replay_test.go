@@ -60,6 +60,8 @@ func TestSizes(t *testing.T) {
 			metrics: sumOfGauges, hpa: onLoad, write: work(levels(30)), start: new(int32(9)), sizes: "9 3"},
 		{name: "a history that begins late starts at its first value",
 			metrics: sumOfGauges, hpa: onLoad, write: work(levels(silent, 10, 70)), sizes: "7", outcomes: "NoData exact"},
+		{name: "a verbatim query is replayed too",
+			metrics: `  - {name: load, prometheus: {query: 'sum(work)', verbatim: true}}`, hpa: onLoad, write: work(levels(30, 10, 50)), sizes: "3 5"},
 		{name: "policies pace it",
 			metrics: sumOfGauges, write: work(levels(20, 5, 80, 15, 10)), sizes: "2 5 8 4 2 1",
 			hpa: hpa(`maxReplicas: 20, metrics: [` + external("LOAD", "10") + `], behavior: {scaleUp: {policies: [{type: Pods, value: 3, periodSeconds: 60}]},
@@ -229,6 +231,24 @@ func TestCalls(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestAQueueThatOftenDrainsTakesFewCalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHistory(t, 6*time.Hour, `  - {name: load, prometheus: {query: 'sum(work)'}, onEmpty: zero, zeroIf: 'alive == 1'}`)
+		h.gauge("alive", levels(1))
+		h.gauge("work", func(minute float64) float64 { return levels(50, 1, 0, 2, ended)(math.Mod(minute+60, 4)) })
+		if got := h.replay(onLoad); got.changes(outcome) != "exact" || h.Prometheus.Calls() > 40 {
+			t.Errorf("the outcomes are %q, after %d calls", got.changes(outcome), h.Prometheus.Calls())
+		}
+	})
+}
+
+func TestAnHPAWithOnlyUnknownMetricsFails(t *testing.T) {
+	h := newHistory(t, time.Hour, `  - {name: other, prometheus: {query: 'sum(work)'}}`)
+	if err := h.run(onLoad).Err(); err == nil {
+		t.Error("there is no error")
 	}
 }
 
