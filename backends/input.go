@@ -130,6 +130,8 @@ type Fill struct {
 	Held, Expected, Full, Short int
 	// Slopes is nil unless the function is a rate, and the range has not Started or a series is Short.
 	Slopes *Slopes
+	// Uneven is the share of the range that healthy series may lack, since their samples come unevenly.
+	Uneven float64
 }
 
 // Slopes compares a rate over a whole range with the slopes of the samples that are there, per second.

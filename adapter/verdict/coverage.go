@@ -12,6 +12,9 @@ import (
 // maxNamed is how many targets a message names.
 const maxNamed = 3
 
+// maxUneven is the most that uneven samples may excuse, however short the range.
+const maxUneven = 0.2
+
 // coverageDoubts lists the ways in which a live input has less than minCoverage of its load.
 func (c Case) coverageDoubts(in backends.Input, s backends.Samples) []Doubt {
 	const reason = backends.PartialResult
@@ -34,7 +37,7 @@ func (c Case) coverageDoubts(in backends.Input, s backends.Samples) []Doubt {
 	case fill == nil:
 	case fill.Thin > 0 && c.tooLittle(share(float64(fill.Usable), float64(fill.Thin), s.Load, fill.ThinLoad)):
 		doubts = append(doubts, tooFewSamples(in, reason))
-	case fill.Accumulates && c.tooLittle(c.filled(*fill)):
+	case fill.Accumulates && c.tooLittle(c.filled(*fill)+min(fill.Uneven, maxUneven)):
 		doubts = append(doubts, notFilled(in))
 	}
 	for i := range doubts {

@@ -72,7 +72,10 @@ func (f *fetch) askFill(s *source) {
 		if facts.Fill == nil {
 			age, sampled := s.counts.atStart[object]
 			interval := s.span / time.Duration(max(s.counts.fewestExpected(), 1))
-			facts.Fill = &backends.Fill{Accumulates: s.accumulates(), Started: sampled && age <= interval*3/2}
+			facts.Fill = &backends.Fill{
+				Accumulates: s.accumulates(), Started: sampled && age <= interval*3/2+s.unevenness(),
+				Uneven: float64(s.unevenness()) / float64(s.span),
+			}
 		}
 		return facts.Fill
 	}

@@ -54,10 +54,10 @@ func (f *fetch) askEarlierSeries(s *source) {
 func (f *fetch) pause(s *source, job string) time.Duration {
 	pause := f.freshAge()
 	switch expected := s.counts.expected[job]; {
-	case s.countsSamples() && expected > 1:
+	case s.accumulates() && expected > 1:
 		interval := 2 * s.span / time.Duration(2*expected-1)
-		pause = min(pause, s.lag+withSlack(interval)+2*f.resolution(s))
-	case s.span > 0 && !s.countsSamples():
+		pause = min(pause, s.lag+withSlack(interval)+s.unevenness()+2*f.resolution(s))
+	case s.span > 0 && !s.accumulates():
 		pause = min(pause, s.lag+s.span)
 	}
 	return pause

@@ -80,6 +80,15 @@ func (s *source) accumulates() bool {
 // countsSamples reports whether the number of samples in the range matters to the function.
 func (s *source) countsSamples() bool { return s.accumulates() || slopeFunction(s.function) != "" }
 
+// unevenness is how much later than its scrape interval a healthy sample may come. cAdvisor measures
+// on a jittered schedule of its own, and stamps each sample with the time of that measurement.
+func (s *source) unevenness() time.Duration {
+	if strings.HasPrefix(metricName(s.node), "container_") {
+		return 30 * time.Second
+	}
+	return 0
+}
+
 // timed is false if timestamp() may fail on the selector: it drops the metric's name, which may be
 // all that tells two series apart. A function that drops it too shows that there are no such series.
 func (s *source) timed() bool {
