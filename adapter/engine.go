@@ -1,7 +1,7 @@
 // Package adapter turns a request into an answer.
 //
-// A request flows one way: catalog, resolved query, cache, backend, verdict, Quantity. Both APIs
-// and every command go through an [Engine], so all of them see the same numbers and the same errors.
+// A request flows one way: catalog, resolved query, cache, backend, verdict, Quantity. Every API
+// and command go through an [Engine], so all of them see the same numbers and the same errors.
 package adapter
 
 import (

@@ -44,7 +44,7 @@ func (e *Engine) findByName(ctx context.Context, request Request) Evaluation {
 		return found
 	}
 	named := catalog.Named(request.Namespace, request.Metric)
-	if len(named) == 0 {
+	if len(named) == 0 || (config.Identity{Resource: strings.ToLower(request.Resource)}).IsUsage() {
 		return found
 	}
 	if found.Described, found.Err = e.resource(ctx, request.Resource); found.Err != nil {
@@ -76,7 +76,7 @@ func (e *Engine) findByName(ctx context.Context, request Request) Evaluation {
 func (e *Engine) describes(ctx context.Context, definition *config.Definition, resource cluster.Resource) bool {
 	written := schema.ParseGroupResource(definition.Resource)
 	switch {
-	case definition.Resource == "" || !resource.Called(written.Resource):
+	case definition.Resource == "" || definition.IsUsage() || !resource.Called(written.Resource):
 		return false
 	case written.Group != "" || resource.Group == "":
 		return written.Group == resource.Group
@@ -130,7 +130,7 @@ func (e *Engine) explainUnknown(request Request) *backends.Error {
 	var names, kinds []string
 	for _, d := range catalog.Definitions() {
 		switch {
-		case !d.ReadableFrom(request.Namespace):
+		case !d.ReadableFrom(request.Namespace) || d.IsUsage():
 		case d.Resource == request.Resource || (d.Resource == "" && request.Resource == cluster.Namespaces.String()):
 			names = append(names, d.Name)
 		case strings.EqualFold(d.Name, request.Metric):

@@ -51,6 +51,7 @@ func (f *definer) define(d *Declaration, digest string) *Definition {
 		problems = append(problems, f.attachQuery(def, d)...)
 	}
 	def.MinCoverage = *cmp.Or(d.Spec.MinCoverage, def.defaults().MinCoverage, new(defaultMinCoverage))
+	def.Window = d.Window
 	def.addProblems(d.Problems...)
 	def.addProblems(report(d.Place, problems, d.unread)...)
 	return def

@@ -80,6 +80,8 @@ type Declaration struct {
 	Problems []Problem
 	// Warnings are passed on to the definition.
 	Warnings []string
+	// Window is passed on to the definition. A Compiler's Digest must cover it.
+	Window time.Duration
 	// Compiler, if it is not nil, takes the place of Spec's query block.
 	Compiler *Compiler
 	// Variation, if it is not nil, changes the backend for this metric.

@@ -55,6 +55,8 @@ type Definition struct {
 	Fallback               *Fallback
 	// MinCoverage is the share of the load, from 0 to 1, that an exact value must cover. 0 accepts any.
 	MinCoverage float64
+	// Window is how far back the samples behind a value of metrics.k8s.io may reach.
+	Window time.Duration
 
 	// request is Declaration.Request. The definition that Lookup returns has the others of its name
 	// in byRequest.

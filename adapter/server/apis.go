@@ -9,15 +9,18 @@ import (
 
 // APIs is the value of --apis.
 type APIs struct {
-	External, Custom bool
-	given            bool
+	External, Custom, Resource bool
+	given                      bool
 }
 
-// AddFlag selects both APIs, and binds them to --apis.
+// AddFlag selects the external and the custom API, and binds the choice to --apis.
 func (a *APIs) AddFlag(flags *pflag.FlagSet) {
 	*a = APIs{External: true, Custom: true}
-	flags.Var(a, "apis", "Metrics APIs to serve: external, custom, or both.")
+	flags.Var(a, "apis", "Metrics APIs to serve: any of external, custom and resource (metrics.k8s.io). If it is not given, resourceRules turn on resource.")
 }
+
+// DefaultResource turns the resource API on, unless --apis was given.
+func (a *APIs) DefaultResource() { a.Resource = a.Resource || !a.given }
 
 // Set implements pflag.Value. As with any list flag, the first use replaces the default, and later
 // ones add to it.
@@ -31,8 +34,10 @@ func (a *APIs) Set(text string) error {
 			a.External = true
 		case "custom":
 			a.Custom = true
+		case "resource":
+			a.Resource = true
 		default:
-			return errors.New("give external, custom, or both with a comma between them")
+			return errors.New("give any of external, custom and resource, with commas between them")
 		}
 	}
 	return nil
@@ -46,6 +51,9 @@ func (a *APIs) String() string {
 	}
 	if a.Custom {
 		names = append(names, "custom")
+	}
+	if a.Resource {
+		names = append(names, "resource")
 	}
 	return strings.Join(names, ",")
 }

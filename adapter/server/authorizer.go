@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/metrics/pkg/apis/metrics"
 )
 
 // controllers are the names under which the HPA controller asks.
@@ -20,9 +21,13 @@ var controllers = []string{"system:serviceaccount:kube-system:horizontal-pod-aut
 func wholeGroupFirst(delegate authorizer.Authorizer) authorizer.Authorizer {
 	return authorizer.AuthorizerFunc(func(ctx context.Context, asked authorizer.Attributes) (authorizer.Decision, string, error) {
 		if caller := asked.GetUser(); asked.IsResourceRequest() && caller != nil && slices.Contains(controllers, caller.GetName()) {
+			resource := "*"
+			if asked.GetAPIGroup() == metrics.GroupName {
+				resource = asked.GetResource() // There, the role names the pods of every namespace.
+			}
 			decision, reason, err := delegate.Authorize(ctx, authorizer.AttributesRecord{
 				User: caller, Verb: asked.GetVerb(), ResourceRequest: true,
-				APIGroup: asked.GetAPIGroup(), APIVersion: asked.GetAPIVersion(), Resource: "*",
+				APIGroup: asked.GetAPIGroup(), APIVersion: asked.GetAPIVersion(), Resource: resource,
 			})
 			if decision == authorizer.DecisionAllow {
 				return decision, reason, err

@@ -49,7 +49,7 @@ func (p Provider) ListAllMetrics() []provider.CustomMetricInfo {
 func (p Provider) public() []*config.Definition {
 	var public []*config.Definition
 	for _, d := range p.Engine.Store().Catalog().Definitions() {
-		if d.Scope == "" && d.Namespaces == nil && len(d.Problems) == 0 {
+		if d.Scope == "" && d.Namespaces == nil && len(d.Problems) == 0 && !d.IsUsage() {
 			public = append(public, d)
 		}
 	}

@@ -79,6 +79,9 @@ func (o *Options) Complete() (*rest.Config, error) {
 	return config, nil
 }
 
+// APIs are those that Run serves.
+func (o *Options) APIs() *APIs { return &o.apis }
+
 // detach removes all need for a cluster. Nobody is authenticated then, hence loopback only.
 func (o *Options) detach() error {
 	serving, given := o.base.SecureServing, o.base.FlagSet.Changed

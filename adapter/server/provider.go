@@ -15,7 +15,7 @@ import (
 	"github.com/plumbline/plumbline/adapter/cluster"
 )
 
-// Provider puts an engine's answers in the types of both metrics APIs.
+// Provider puts an engine's answers in the types of the external and the custom API.
 type Provider struct {
 	Engine *adapter.Engine
 }

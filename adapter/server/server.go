@@ -7,11 +7,12 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/debug"
+	"github.com/plumbline/plumbline/adapter/usage"
 )
 
 // Run serves until ctx ends, and then until the requests under way are answered. Complete must
-// have been called.
-func (o *Options) Run(ctx context.Context, engine *adapter.Engine) error {
+// have been called. The consumers are nil outside a cluster.
+func (o *Options) Run(ctx context.Context, engine *adapter.Engine, consumers usage.Cluster) error {
 	// The library builds OpenAPI from the providers that are set when Config is first called.
 	if o.apis.External {
 		o.base.WithExternalMetrics(Provider{engine})
@@ -23,6 +24,8 @@ func (o *Options) Run(ctx context.Context, engine *adapter.Engine) error {
 	if err != nil {
 		return fmt.Errorf("configuring the API server: %w", err)
 	}
+	config.GenericConfig.OpenAPIConfig.IgnorePrefixes = []string{resourcePath}
+	config.GenericConfig.OpenAPIV3Config.IgnorePrefixes = []string{resourcePath}
 	config.GenericConfig.ShutdownDelayDuration = o.shutdownDelay
 	if authorization := &config.GenericConfig.Authorization; !o.standalone {
 		authorization.Authorizer = wholeGroupFirst(authorization.Authorizer)
@@ -38,6 +41,11 @@ func (o *Options) Run(ctx context.Context, engine *adapter.Engine) error {
 	server, err := o.base.Server()
 	if err != nil {
 		return fmt.Errorf("creating the API server: %w", err)
+	}
+	if o.apis.Resource {
+		if err := server.GenericAPIServer.InstallAPIGroup(resourceGroup(usage.Reader{Engine: engine, Cluster: consumers})); err != nil {
+			return fmt.Errorf("installing metrics.k8s.io: %w", err)
+		}
 	}
 	server.GenericAPIServer.Handler.NonGoRestfulMux.Handle(debug.QueriesPath, debug.Queries(engine))
 	return o.base.Run(ctx)

@@ -10,6 +10,7 @@ import (
 	"github.com/plumbline/plumbline/adapter/server"
 	"github.com/plumbline/plumbline/adapter/tools/compare"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+	"github.com/plumbline/plumbline/adapter/usage"
 )
 
 type compareOptions struct {
@@ -25,7 +26,7 @@ func newCompareCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "compare --config FILE [-n NAMESPACE | -A]",
 		Short: "Put the installed adapter's answers beside Plumbline's, before a switch",
-		Long: `Compare asks the installed adapter for every external and custom metric that an HPA uses, and
+		Long: `Compare asks the installed adapter for every metric that an HPA reads from the chosen APIs, and
 works out what Plumbline would answer. It takes the same sources of metrics as "plumbline serve",
 reaches the backends from where it runs, and writes nothing to the cluster.
 
@@ -60,17 +61,20 @@ func (o *compareOptions) run(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	engine, err := o.sources.engineIn(ctx, kube)
+	engine, objects, err := o.sources.engineIn(ctx, kube)
 	if err != nil {
 		return err
 	}
 	defer engine.Close()
+	o.sources.rules.chooseResource(&o.apis)
 	warnings := report.New(command.ErrOrStderr())
 	for _, problem := range engine.Store().Catalog().Problems() {
 		warnings.Item(0, report.Warn("warning:"), report.Plain(problem.String()))
 	}
 
-	result, err := compare.Run(ctx, client, engine, compare.Options{Namespace: namespace, Groups: o.groups(), Tolerance: o.tolerance})
+	result, err := compare.Run(ctx, client, engine, compare.Options{
+		Namespace: namespace, Groups: o.groups(), Tolerance: o.tolerance, Usage: usage.Reader{Engine: engine, Cluster: objects},
+	})
 	if err != nil {
 		return err
 	}
@@ -89,6 +93,9 @@ func (o *compareOptions) groups() (groups []string) {
 	}
 	if o.apis.External {
 		groups = append(groups, hpaclient.ExternalGroup)
+	}
+	if o.apis.Resource {
+		groups = append(groups, hpaclient.ResourceGroup)
 	}
 	return groups
 }

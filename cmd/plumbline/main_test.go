@@ -59,7 +59,7 @@ func TestCommandLine(t *testing.T) {
 		{"--alsologtostderr --stderrthreshold INFO --log_dir=/x --skip_headers --config good.yaml", true, []string{"give --kubeconfig or --standalone"}},
 		{"--logging-format=xml --config good.yaml", true, []string{"--logging-format", `"xml"`}},
 		{"serve --standalone --config cut.yaml", true, []string{"cut.yaml:"}},
-		{"--standalone --config good.yaml --apis=resource", true, []string{"give external, custom, or both"}},
+		{"--standalone --config good.yaml --apis=cpu", true, []string{"give any of external, custom and resource"}},
 		{"--standalone --config good.yaml --bind-address=0.0.0.0", true, []string{"use a loopback address"}},
 		{"--standalone --config good.yaml --debug-address=0.0.0.0:0", true, []string{"not a loopback address"}},
 		{"--standalone --config good.yaml --watch-configmaps", true, []string{"needs a cluster"}},

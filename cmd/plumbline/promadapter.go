@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"github.com/plumbline/plumbline/adapter/server"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/compat/prometheusadapter"
@@ -25,6 +26,17 @@ func (r *rules) open(store *config.Store) (option file.Option, err error) {
 		return nil, err
 	}
 	return r.source.Claim(), nil
+}
+
+// chooseResource lets the loaded file's resourceRules turn on metrics.k8s.io. If it is on, it gets its
+// definitions with or without them.
+func (r *rules) chooseResource(apis *server.APIs) {
+	if r.source.HasResourceRules() {
+		apis.DefaultResource()
+	}
+	if apis.Resource {
+		r.source.RequireUsage()
+	}
 }
 
 // follow discovers in the background until ctx ends. Without a cluster, kube is nil.

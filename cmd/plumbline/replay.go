@@ -250,7 +250,7 @@ func (o *replayOptions) fromCluster(ctx context.Context, _ *cobra.Command) ([]*a
 	for i := range listed {
 		hpas[i] = &listed[i]
 	}
-	engine, err := o.sources.engineIn(ctx, kube)
+	engine, _, err := o.sources.engineIn(ctx, kube)
 	return hpas, engine, err
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/plumbline/plumbline/adapter/debug"
 	"github.com/plumbline/plumbline/adapter/server"
 	"github.com/plumbline/plumbline/adapter/telemetry"
+	"github.com/plumbline/plumbline/adapter/usage"
 )
 
 type serveOptions struct {
@@ -31,7 +32,7 @@ func newServeCommand() *cobra.Command {
 	var o serveOptions
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the external and custom metrics APIs",
+		Short: "Serve the metrics APIs",
 		Example: `  plumbline serve --config /etc/plumbline/config.yaml --secure-port 6443
   plumbline serve --config config.yaml --standalone --debug-address 127.0.0.1:8080`,
 		Args: onlyOldProgramName,
@@ -93,12 +94,16 @@ func (o *serveOptions) run(signalled context.Context) error {
 	if err != nil {
 		return err
 	}
+	o.sources.rules.chooseResource(o.server.APIs())
 	own := telemetry.New()
 	options := adapter.Options{Observer: own, Tolerance: &o.tolerance}
+	var consumers usage.Cluster
 	if kube != nil {
-		if options.Cluster, err = cluster.New(ctx, kube); err != nil {
+		view, err := cluster.New(ctx, kube)
+		if err != nil {
 			return err
 		}
+		options.Cluster, consumers = view, view
 	}
 	engine := adapter.New(store, options)
 	defer engine.Close()
@@ -113,5 +118,5 @@ func (o *serveOptions) run(signalled context.Context) error {
 	}
 	own.Register(legacyregistry.Registerer(), engine, currentVersion().Version)
 	klog.InfoS("Starting", "version", currentVersion().Version)
-	return o.server.Run(signalled, engine)
+	return o.server.Run(signalled, engine, consumers)
 }

@@ -116,24 +116,24 @@ func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store,
 	return store, nil
 }
 
-// engineIn returns an engine for a command that reads a cluster, once every source has been read. It
-// follows them until ctx ends.
-func (s *sources) engineIn(ctx context.Context, kube *rest.Config) (*adapter.Engine, error) {
+// engineIn returns an engine for a command that reads a cluster, and its view of the cluster, once
+// every source has been read. It follows them until ctx ends.
+func (s *sources) engineIn(ctx context.Context, kube *rest.Config) (*adapter.Engine, *cluster.Cluster, error) {
 	// The timeout is for answers, and would cut every watch short.
 	watching := rest.CopyConfig(kube)
 	watching.Timeout = 0
 	store, err := s.follow(ctx, watching)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := awaitSources(ctx, store); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	objects, err := cluster.New(ctx, watching)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return adapter.New(store, adapter.Options{Cluster: objects}), nil
+	return adapter.New(store, adapter.Options{Cluster: objects}), objects, nil
 }
 
 // awaitSources waits until every source has delivered. With one missing, a command would report

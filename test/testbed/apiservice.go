@@ -27,6 +27,7 @@ var (
 	ExternalV1beta1 = API{Group: "external.metrics.k8s.io", Version: "v1beta1", priority: 100}
 	CustomV1beta1   = API{Group: "custom.metrics.k8s.io", Version: "v1beta1", priority: 100}
 	CustomV1beta2   = API{Group: "custom.metrics.k8s.io", Version: "v1beta2", priority: 200}
+	ResourceV1beta1 = API{Group: "metrics.k8s.io", Version: "v1beta1", priority: 100}
 )
 
 // Path is the API's root, such as /apis/external.metrics.k8s.io/v1beta1.

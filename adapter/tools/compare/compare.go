@@ -15,6 +15,7 @@ import (
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+	"github.com/plumbline/plumbline/adapter/usage"
 	"github.com/plumbline/plumbline/backends"
 )
 
@@ -45,6 +46,8 @@ type Options struct {
 	// Groups are the API groups that Plumbline is to take over.
 	Groups    []string
 	Tolerance Tolerance
+	// Usage answers for metrics.k8s.io, if that is among the Groups.
+	Usage usage.Reader
 }
 
 // sharedQuestion is one question, with the HPAs that ask it.
@@ -69,7 +72,7 @@ func Run(ctx context.Context, cluster hpaClient, engine answerer, options Option
 	for _, group := range options.Groups {
 		r.APIs = append(r.APIs, cluster.API(group))
 	}
-	compare := func(i int) { r.Metrics[i] = questions[i].compare(ctx, cluster, engine, options.Tolerance) }
+	compare := func(i int) { r.Metrics[i] = questions[i].compare(ctx, cluster, engine, options) }
 	hpaclient.Each(len(questions), compare)
 
 	// A sample that arrives between the two requests makes a difference that is not one.
@@ -131,7 +134,7 @@ func collect(ctx context.Context, cluster hpaClient, hpas []autoscaler.HPA, grou
 	return questions
 }
 
-func (u sharedQuestion) compare(ctx context.Context, cluster hpaClient, engine answerer, tolerance Tolerance) Comparison {
+func (u sharedQuestion) compare(ctx context.Context, cluster hpaClient, engine answerer, options Options) Comparison {
 	c := Comparison{Namespace: u.namespace, HPAs: u.hpas, Metric: u.metric.String(), Type: u.metric.Type}
 	switch {
 	case u.err != nil:
@@ -145,13 +148,17 @@ func (u sharedQuestion) compare(ctx context.Context, cluster hpaClient, engine a
 	var pods []corev1.Pod
 	var wg sync.WaitGroup
 	wg.Go(func() { installed.Answer, installed.err = cluster.Ask(ctx, u.question) })
-	wg.Go(func() { plumbline.Answer, plumbline.err = answer(ctx, cluster, engine, u.question) })
+	if hpaclient.GroupOf(u.metric.Type) == hpaclient.ResourceGroup {
+		plumbline.Answer, plumbline.err = usageAnswer(ctx, options.Usage, u.question)
+	} else {
+		plumbline.Answer, plumbline.err = answer(ctx, cluster, engine, u.question)
+	}
 	wg.Wait()
 	if u.metric.PerPod() {
 		// Without the list, pods that the controller would drop are compared as well.
 		pods, _ = cluster.Pods(ctx, u.namespace, u.target)
 	}
-	c.judge(installed, plumbline, pods, tolerance)
+	c.judge(installed, plumbline, pods, options.Tolerance)
 	return c
 }
 

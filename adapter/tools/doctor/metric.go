@@ -80,7 +80,8 @@ func (c *checker) checkError(m metric) bool {
 
 func installFix(group string) string {
 	if group == hpaclient.ResourceGroup {
-		return "install metrics-server, which serves CPU and memory. Heapster does not count: the HPA no longer reads it"
+		return "install metrics-server, or let Plumbline serve CPU and memory from Prometheus by adding resource to its chart's apis. " +
+			"Heapster does not count: the HPA no longer reads it"
 	}
 	return "install an adapter that serves this group, such as Plumbline, or turn the group on in the one that you have"
 }

@@ -178,11 +178,15 @@ var ownPlaceholders = template.FuncMap{
 
 func placeholder(key string) string { return "<<" + key + ">>" }
 
+func newTemplate(name, text string) (*template.Template, error) {
+	return template.New(name).Delims("<<", ">>").Funcs(ownPlaceholders).Parse(text)
+}
+
 func (r *rule) parseTemplate(path, text string) *template.Template {
 	if strings.TrimSpace(text) == "" {
 		return nil
 	}
-	parsed, err := template.New(path).Delims("<<", ">>").Funcs(ownPlaceholders).Parse(text)
+	parsed, err := newTemplate(path, text)
 	if err != nil {
 		r.fault(path, "%v", err)
 	}

@@ -20,9 +20,6 @@ const (
 	resourceKey = "resourceRules"
 )
 
-const noResourceMetrics = "Plumbline does not serve CPU and memory (metrics.k8s.io); " +
-	"install metrics-server for those, give it that APIService, and remove this key"
-
 // ruleSpec is a rule as written.
 type ruleSpec struct {
 	SeriesQuery   string `yaml:"seriesQuery"`
@@ -30,12 +27,8 @@ type ruleSpec struct {
 		Is    string `yaml:"is"`
 		IsNot string `yaml:"isNot"`
 	} `yaml:"seriesFilters"`
-	Resources struct {
-		Template   string                  `yaml:"template"`
-		Overrides  map[string]resourceSpec `yaml:"overrides"`
-		Namespaced *bool                   `yaml:"namespaced"`
-	} `yaml:"resources"`
-	Name struct {
+	Resources resourcesSpec `yaml:"resources"`
+	Name      struct {
 		Matches string `yaml:"matches"`
 		As      string `yaml:"as"`
 	} `yaml:"name"`
@@ -49,9 +42,19 @@ type ruleSpec struct {
 	config.Policy `yaml:",inline"`
 }
 
+type resourcesSpec struct {
+	Template   string                  `yaml:"template"`
+	Overrides  map[string]resourceSpec `yaml:"overrides"`
+	Namespaced *bool                   `yaml:"namespaced"`
+}
+
 type resourceSpec struct {
 	Group    string `yaml:"group"`
 	Resource string `yaml:"resource"`
+}
+
+func isEmpty(node *yaml.Node) bool {
+	return node.Tag == "!!null" || node.Kind != yaml.ScalarNode && len(node.Content) == 0
 }
 
 // read returns the rules in the order written, faulty ones included, and every problem.
@@ -62,9 +65,7 @@ func read(sections []file.Section) (rules []*rule, problems []config.Problem) {
 				config.Problem{Line: section.Line, Path: []string{section.Key}, Message: message})...)
 		}
 		switch list := section.Node; {
-		case list.Tag == "!!null" || list.Kind != yaml.ScalarNode && len(list.Content) == 0:
-		case section.Key == resourceKey:
-			complain(noResourceMetrics)
+		case isEmpty(list) || section.Key == resourceKey:
 		case list.Kind != yaml.SequenceNode:
 			complain(`must be a list; start each item with "- seriesQuery:"`)
 		case len(rules)+len(list.Content) > config.MaxMetrics:

@@ -48,6 +48,9 @@ type Source struct {
 	// metrics and problems are what the store has.
 	metrics  []metric
 	problems []config.Problem
+	// resourceRules is nil if the file has none. With usageRequired, cAdvisor's series then stand in.
+	resourceRules *file.Section
+	usageRequired bool
 }
 
 // New puts the flags' backend in the store, if they name one. Discovery reaches its server through env.
@@ -108,6 +111,7 @@ func (s *Source) receive(sections []file.Section) {
 	maps.DeleteFunc(s.listings, func(key search, _ *listing) bool { return !searches[key] })
 	maps.DeleteFunc(s.failures, func(key search, _ *backends.Error) bool { return !searches[key] })
 	s.publish()
+	s.receiveResourceRules(sections)
 	s.reloading.Store(true)
 }
 
@@ -165,7 +169,7 @@ func (s *Source) backendName(written string) string {
 func (s *Source) Offline() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.rules) > 0 && !slices.ContainsFunc(s.store.Catalog().Backends(), isPrometheus) {
+	if (len(s.rules) > 0 || s.resourceRules != nil) && !slices.ContainsFunc(s.store.Catalog().Backends(), isPrometheus) {
 		s.store.Set(flagsSource, "", config.Content{Backends: []config.BackendDeclaration{offlineBackend()}})
 	}
 }

@@ -17,7 +17,8 @@ existingConfigMap:
   name: ""
   key: config.yaml
 
-# The metrics APIs to serve. Leave out external if KEDA or Datadog serves it.
+# The metrics APIs to serve. Leave out external if KEDA or Datadog serves it. Add resource to serve
+# CPU and memory in place of metrics-server.
 apis: [external, custom]
 
 apiService:

@@ -163,7 +163,7 @@ func TestAPIsThatAreMissingOrUnavailable(t *testing.T) {
 
 	missing := expectation{
 		list("problem APIMissing", "problem APIMissing", "problem APIMissing"),
-		list("install metrics-server", "Heapster does not count", "serves external.metrics.k8s.io", "serves custom.metrics.k8s.io"),
+		list("install metrics-server", "adding resource to its chart's apis", "Heapster does not count", "serves external.metrics.k8s.io", "serves custom.metrics.k8s.io"),
 	}
 	missing.await(t, cluster.Identity, s)
 	missing.await(t, tenant, s)

@@ -25,7 +25,7 @@ import (
 	"github.com/plumbline/plumbline/test/testbed"
 )
 
-var resourceAPI = testbed.API{Group: "metrics.k8s.io", Version: "v1beta1"}
+var resourceAPI = testbed.ResourceV1beta1
 
 // hanging is a metric that the stand-in never answers.
 const hanging = "hanging"

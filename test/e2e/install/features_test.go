@@ -56,6 +56,10 @@ config:
       resources: {overrides: {namespace: {resource: namespace}, pod: {resource: pod}}}
       metricsQuery: sum(<<.Series>>{<<.LabelMatchers>>}) by (<<.GroupBy>>)
 `, func(t *testing.T, _ *pod) { scalesOnPods(t, "rules", "sessions") }},
+		{"CPU and memory, from cAdvisor's series", `
+apis: [external, custom, resource]
+config: {backends: ` + backend + `}
+`, servesUsage},
 		{"HPA annotations", `
 watchHPAAnnotations: true
 unconfinedImports: true
@@ -142,6 +146,30 @@ func fallsBackAndShowsIt(t *testing.T, p *pod) {
 		})
 		_, err := fetch(ctx, "https://"+p.address+path, stranger.Config.BearerToken)
 		wantRefusal(t, err, "403")
+	}
+}
+
+func servesUsage(t *testing.T, _ *pod) {
+	awaitAPIs(t, testbed.ResourceV1beta1)
+	web, err := cluster.Deploy(t.Context(), testbed.WorkloadSpec{Namespace: "usage", Name: "web"})
+	must(t, err)
+	pods, err := web.Pods(t.Context())
+	must(t, err)
+	labels := fmt.Sprintf(`{namespace="usage",pod=%q,container="app"}`, pods[0])
+	feed(t, "container_cpu_usage_seconds_total"+labels, 0)
+	feed(t, "container_memory_working_set_bytes"+labels, 64<<20)
+	eventually(t, func(ctx context.Context) error {
+		if _, err := cluster.Get(ctx, testbed.ResourceV1beta1.Path()+"/nodes"); err != nil {
+			return err
+		}
+		top, err := shell{}.try("kubectl", "top", "pods", "-n", "usage")
+		if err == nil && !strings.Contains(top, "64Mi") {
+			err = fmt.Errorf("kubectl top prints %s", top)
+		}
+		return err
+	})
+	if roles := kubectl(t, "get", "clusterroles", "-l", "rbac.authorization.k8s.io/aggregate-to-view=true", "-o", "name"); !strings.Contains(roles, "plumbline-usage-reader") {
+		t.Errorf("the role view is made of %s", roles)
 	}
 }
 

@@ -175,6 +175,8 @@ func TestPermissionsFollowTheFeatures(t *testing.T) {
 			"config: {rules: [{resources: {overrides: {ns: {resource: namespace}, pod: {resource: pod}, app: {group: apps, resource: deployment}}}}]}",
 			[]string{"list,watch deployments.apps", pods}},
 		{"none for its external rules", "config: {externalRules: [{resources: {overrides: {pod: {resource: pod}}}}]}", nil},
+		{"CPU and memory", "apis: [resource]", []string{"list,watch nodes", pods}},
+		{"none for resourceRules until that API is asked for", "config: {resourceRules: {window: 1m}}", nil},
 		{"a ConfigMap that may have a fallback", "existingConfigMap: {name: mine}", []string{scale}},
 		{"team ConfigMaps", "watchConfigMaps: true", []string{scale, "list,watch namespaces", "list,watch configmaps", "create events"}},
 		{"ExternalMetric objects", "watchExternalMetrics: true", []string{"list,watch namespaces", "list,watch externalmetrics.metrics.aws"}},

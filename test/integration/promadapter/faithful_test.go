@@ -119,7 +119,6 @@ func TestConvert(t *testing.T) {
 		"a selector key called name":          {external(`depth{q="<<.LabelValuesByName.name>>"}`), "<<name>> means something else"},
 		"a selector for half of a query":      {external(`sum(depth{<<.LabelMatchers>>}) / sum(workers)`), "only a part of this query"},
 		"a faulty rule":                       {external(`sum(`), "metricsQuery"},
-		"resourceRules":                       {"resourceRules: {window: 1m}", "metrics-server"},
 	} {
 		scenario(t, "lost: "+name, func(t *testing.T, s *setup) {
 			lost := s.convert(test.rules, prometheusadapter.ConvertOptions{SelectorKeys: func(string) []string { return []string{"q"} }}).Lost

@@ -23,6 +23,9 @@ subjects:
 {{- $resources = append $resources (include "plumbline.resource" .) }}
 {{- end }}
 {{- end }}
+{{- if has "resource" .Values.apis }}
+{{- $resources = concat $resources (list "nodes" "pods") }}
+{{- end }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -44,7 +47,7 @@ rules:
     verbs: [get]
   {{- end }}
   {{- range $resources | compact | uniq | sortAlpha }}
-  # The live objects of custom metrics.
+  # The live objects that metrics describe.
   - apiGroups: [{{ splitList "." . | rest | join "." | quote }}]
     resources: [{{ splitList "." . | first | quote }}]
     verbs: [list, watch]
@@ -82,6 +85,19 @@ metadata:
 rules:
   - nonResourceURLs: [/debug/queries, /metrics]
     verbs: [get]
+{{- if has "resource" .Values.apis }}
+---
+# Whoever may view a namespace may run kubectl top in it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- $aggregated := dict "rbac.authorization.k8s.io/aggregate-to-view" "true" }}
+  {{- include "plumbline.metadata" (dict "root" $ "name" (print $name "-usage-reader") "namespace" "" "labels" $aggregated) | nindent 2 }}
+rules:
+  - apiGroups: [metrics.k8s.io]
+    resources: [nodes, pods]
+    verbs: [get, list]
+{{- end }}
 {{- if .Values.serviceMonitor.enabled }}
 {{- $scraper := print $name "-scraper" }}
 ---

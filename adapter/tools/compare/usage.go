@@ -1,0 +1,40 @@
+package compare
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
+	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+	"github.com/plumbline/plumbline/adapter/usage"
+	"github.com/plumbline/plumbline/config"
+)
+
+// usageAnswer is answer for a question to metrics.k8s.io.
+func usageAnswer(ctx context.Context, reader usage.Reader, q autoscaler.Question) (hpaclient.Answer, error) {
+	selector, err := labels.Parse(q.Pods)
+	if err != nil {
+		return hpaclient.Answer{}, err
+	}
+	answer, failure := reader.Read(ctx, usage.Request{Resource: config.PodUsage, Namespace: q.Namespace, Selector: selector})
+	if failure != nil {
+		return hpaclient.Answer{}, failure
+	}
+	var items []hpaclient.Item
+	for _, pod := range answer.Items {
+		item, reported := hpaclient.Item{Object: pod.Name}, false
+		for i, amount := range pod.Amounts {
+			number, known := map[string]float64{config.CPU: amount.CPU, config.Memory: amount.Memory}[q.Metric]
+			if known && (q.Container == "" || q.Container == pod.Containers[i]) {
+				item.Value.Add(adapter.Quantity(number))
+				reported = true
+			}
+		}
+		if reported {
+			items = append(items, item)
+		}
+	}
+	return hpaclient.Read(q, items)
+}
