@@ -79,3 +79,10 @@ func TestAWorkloadThatLosesATriggerKeepsOneReplica(t *testing.T) {
 		})
 	}
 }
+
+func TestMetricsQLIsSentVerbatim(t *testing.T) {
+	got := run(t, trigger("prometheus", `serverAddress: "http://vm", query: "sum(rate(hits)) default 0", threshold: 1`), Options{})
+	if !strings.Contains(got.config, "verbatim: true") || got.hpas == "" || !strings.Contains(got.remarks, "lost: triggers[0]: the query is not PromQL") {
+		t.Errorf("got\n%s%s%s", got.config, got.hpas, got.remarks)
+	}
+}
