@@ -157,10 +157,8 @@ func ItemOf(v adapter.Evaluation) Item {
 			item.Query = d.Template.Traits().Text
 		}
 	}
-	if !v.Last.SampledAt.IsZero() {
-		if !v.AgeUnknown() {
-			item.LastAgeSeconds = new(time.Since(v.Last.SampledAt).Round(time.Millisecond).Seconds())
-		}
+	if !v.Last.SampledAt.IsZero() && !v.AgeUnknown() {
+		item.LastAgeSeconds = new(time.Since(v.Last.SampledAt).Round(time.Millisecond).Seconds())
 	}
 	if v.Query != nil {
 		item.Query = v.Query.String()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/expiring"
+	"github.com/plumbline/plumbline/backends/internal/inflight"
 	"github.com/plumbline/plumbline/backends/internal/redact"
 )
 
@@ -153,9 +154,7 @@ func (c *client) attempt(ctx context.Context, call apiCall, form requestForm, da
 			c.meter.Call(call.operation, time.Since(start), reason)
 		}(time.Now())
 	}
-	// The reply counts as in flight until this context ends.
-	ctx, cancel := context.WithCancel(c.redactor.Watch(ctx))
-	defer cancel()
+	ctx = c.redactor.Watch(ctx)
 	c.rememberUnwatchedSecrets()
 
 	request, err := c.newRequest(ctx, call, form)
@@ -169,13 +168,16 @@ func (c *client) attempt(ctx context.Context, call apiCall, form requestForm, da
 	if err != nil {
 		return remarks{}, nil, c.credentialFailure(err)
 	}
+	// The reply counts as in flight until this context ends.
 	var reached progress
-	response, body, err := api.Do(httptrace.WithClientTrace(ctx, reached.trace()), request) //nolint:bodyclose // Do closes it.
+	exchange, cancel := inflight.WithGrace(httptrace.WithClientTrace(ctx, reached.trace()), c.timeout)
+	defer cancel()
+	response, body, err := api.Do(exchange, request) //nolint:bodyclose // Do closes it.
 	switch {
 	case response != nil && response.StatusCode != http.StatusOK:
 		return remarks{}, c.nextForm(form, response, body), c.statusFailure(response.StatusCode, body, call.confined)
 	case err != nil:
-		return remarks{}, nil, c.exchangeFailure(ctx, err, response, &reached)
+		return remarks{}, nil, c.exchangeFailure(exchange, err, &reached)
 	}
 	said, err = c.decodeReply(body, data, call.confined)
 	return said, nil, err

@@ -54,17 +54,20 @@ func (c *client) quote(said string, confined bool) string {
 	return c.redactor.Quote(said)
 }
 
-// exchangeFailure explains a request that got no whole reply. The response is nil if none began.
-func (c *client) exchangeFailure(ctx context.Context, err error, response *http.Response, reached *progress) *backends.Error {
+// exchangeFailure explains a request that got no whole reply.
+func (c *client) exchangeFailure(ctx context.Context, err error, reached *progress) *backends.Error {
+	if errors.Is(err, context.Canceled) {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
 	connected := reached.connected.Load()
 	switch {
 	case errors.Is(err, inflight.ErrTooLarge):
 		return errTooManyBytes
-	case errors.Is(ctx.Err(), context.Canceled):
+	case errors.Is(context.Cause(ctx), context.Canceled):
 		return backends.Errorf(backends.BackendUnavailable, "ask again", "the call to %s was cancelled", c.address)
 	case !reached.dialled.Load() || strings.Contains(err.Error(), "error retrieving credentials"):
 		return c.credentialFailure(err)
-	case ctx.Err() != nil && inflight.Delayed(response):
+	case ctx.Err() != nil && inflight.Delayed(ctx):
 		return inflight.ErrDelayed
 	case connected && ctx.Err() != nil:
 		failure := backends.Errorf(backends.BackendUnavailable, fixSlow, "%s did not answer within %s", c.address, backends.Duration(c.timeout))

@@ -7,9 +7,11 @@ package inflight
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"github.com/plumbline/plumbline/backends"
 )
@@ -23,8 +25,8 @@ var classes = [...]struct {
 	bytes                  int64
 	perBackend, perProcess int
 }{
-	{1_000_000, 32, 48},
-	{8_000_000, 3, 4},
+	{500_000, 32, 48},
+	{4_000_000, 3, 4},
 	{backends.MaxResponseBytes, 1, 2},
 }
 
@@ -66,13 +68,28 @@ func (l *Limiter) Bound(ctx context.Context, response *http.Response) io.ReadClo
 	return &body{ReadCloser: response.Body, ctx: ctx, limiter: l, declared: response.ContentLength, allowed: FreeBytes, release: func() {}}
 }
 
-// Delayed reports whether the body of a response, which may be nil, has had to wait for a slot.
-func Delayed(response *http.Response) bool {
-	if response == nil {
-		return false
-	}
-	b, ok := response.Body.(*body)
-	return ok && b.delayed.Load()
+type delayedKey struct{}
+
+// WithGrace returns a context for one call, which ends when parent does. But if the reply has had to
+// wait for a slot, which is no fault of the server, it outlasts the parent's deadline by grace.
+func WithGrace(parent context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(context.WithValue(context.WithoutCancel(parent), delayedKey{}, new(atomic.Bool)))
+	stop := context.AfterFunc(parent, func() {
+		if Delayed(ctx) && errors.Is(parent.Err(), context.DeadlineExceeded) {
+			select {
+			case <-time.After(grace):
+			case <-ctx.Done():
+			}
+		}
+		cancel(parent.Err())
+	})
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// Delayed reports whether a reply has had to wait for a slot, under a context from [WithGrace].
+func Delayed(ctx context.Context) bool {
+	delayed, ok := ctx.Value(delayedKey{}).(*atomic.Bool)
+	return ok && delayed.Load()
 }
 
 type body struct {
@@ -82,7 +99,6 @@ type body struct {
 	// declared is the Content-Length, or -1. allowed is the size of the class that the body is in.
 	declared, read, allowed int64
 	release                 func()
-	delayed                 atomic.Bool
 }
 
 func (b *body) Read(p []byte) (int, error) {
@@ -130,7 +146,9 @@ func (b *body) acquire(semaphore chan struct{}) bool {
 	case semaphore <- struct{}{}:
 		return true
 	default:
-		b.delayed.Store(true)
+		if delayed, ok := b.ctx.Value(delayedKey{}).(*atomic.Bool); ok {
+			delayed.Store(true)
+		}
 	}
 	select {
 	case semaphore <- struct{}{}:

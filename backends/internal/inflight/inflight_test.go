@@ -65,7 +65,7 @@ func TestSizeOfOneReply(t *testing.T) {
 
 func TestRepliesOfAllBackendsAreReadInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const each, size, bound = 40, 20 << 20, 160 << 20
+		const each, size, bound = 40, 20 << 20, 100 << 20
 		var held atomic.Int64
 		var fetches sync.WaitGroup
 		for _, l := range limiters(5) {
@@ -95,11 +95,12 @@ func TestWhoWaitsForABackendThatHoldsAllItMay(t *testing.T) {
 		backend int
 		size    int64
 		want    error
+		ends    time.Duration
 	}{
-		{"not its own small replies", hoarder, FreeBytes, nil},
-		{"nor another backend's medium ones", neighbour, 500_000, nil},
-		{"nor another backend's largest", neighbour, backends.MaxResponseBytes, nil},
-		{"its own large ones do, until their time is up", hoarder, 500_000, ErrDelayed},
+		{"not its own small replies", hoarder, FreeBytes, nil, time.Second},
+		{"nor another backend's medium ones", neighbour, 400_000, nil, time.Second},
+		{"nor another backend's largest", neighbour, backends.MaxResponseBytes, nil, time.Second},
+		{"its own large ones do, until their time and the grace are up", hoarder, 400_000, ErrDelayed, 3 * time.Second},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -112,9 +113,14 @@ func TestWhoWaitsForABackendThatHoldsAllItMay(t *testing.T) {
 				synctest.Wait()
 				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 				defer cancel()
-				response := reply(tt.size, -1, &read)
-				if _, err := consume(ctx, all[tt.backend], response); !errors.Is(err, tt.want) || Delayed(response) != (tt.want != nil) {
-					t.Errorf("got %v, delayed %t; want %v", err, Delayed(response), tt.want)
+				ctx, cancel = WithGrace(ctx, 2*time.Second)
+				defer cancel()
+				began := time.Now()
+				if _, err := consume(ctx, all[tt.backend], reply(tt.size, -1, &read)); !errors.Is(err, tt.want) || Delayed(ctx) != (tt.want != nil) {
+					t.Errorf("got %v, delayed %t; want %v", err, Delayed(ctx), tt.want)
+				}
+				if <-ctx.Done(); time.Since(began) != tt.ends {
+					t.Errorf("the call had %s, want %s", time.Since(began), tt.ends)
 				}
 			})
 		})
