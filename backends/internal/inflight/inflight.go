@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -130,7 +131,14 @@ func (b *body) enterClassOf(size int64) error {
 		}
 		b.release()
 		free := func() { <-shared; <-own }
-		stop := context.AfterFunc(b.ctx, free)
+		stop := context.AfterFunc(b.ctx, func() {
+			free()
+			// One of the largest replies leaves several times its size as garbage. Left to itself, the
+			// collector would let the heap grow to twice what was live while they were being read.
+			if i == len(classes)-1 {
+				runtime.GC()
+			}
+		})
 		b.allowed, b.release = class.bytes, func() {
 			if stop() {
 				free()
