@@ -76,7 +76,7 @@ func (r result) fault(subject fmt.Stringer, harmless string) error {
 		return backends.Errorf(backends.BackendUnavailable, "wait, or check the health of CloudWatch", "CloudWatch answered InternalError for %s", subject)
 	}
 	for _, m := range r.messages {
-		switch code, text := trim(aws.ToString(m.Code)), trim(aws.ToString(m.Value)); {
+		switch code, text := trim(aws.ToString(m.Code)), aws.ToString(m.Value); {
 		case code == harmless && code != "":
 		case code == multipleUnits:
 			return &flawedReply{seen: fmt.Sprintf("%s is published in several units (%s)", subject, cmp.Or(namedUnits(text), text)), mixedUnits: true}
@@ -150,6 +150,11 @@ func (c *client) getData(ctx context.Context, d dataCall) (map[string][]*result,
 		}
 		if page == 0 {
 			c.bill(metrics)
+		}
+		for _, result := range out.MetricDataResults {
+			for i, m := range result.Messages {
+				result.Messages[i].Value = new(c.redactor.Quote(aws.ToString(m.Value)))
+			}
 		}
 		if err := all.add(out); err != nil {
 			return nil, err

@@ -29,7 +29,7 @@ var (
 	passingCodes = []string{"RequestTimeout", "RequestTimeoutException", "InvalidNextToken"}
 )
 
-// trim makes a code or a remark of a successful reply fit for a message.
+// trim makes a code or a unit in a successful reply fit for a message.
 func trim(text string) string { return redact.Stable(text) }
 
 // rejection is a call that CloudWatch refused because of what some query in it says.

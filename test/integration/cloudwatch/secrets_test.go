@@ -37,6 +37,11 @@ func TestEchoedCredentialsAreRedacted(t *testing.T) {
 		{name: "a session token in a denial", handler: byCloudWatch(http.StatusForbidden, "AccessDenied", strings.Clone)},
 		{name: "URL-encoded, in a refused query", handler: byCloudWatch(http.StatusBadRequest, "ValidationError", url.QueryEscape)},
 		{name: "cut short, in a server error", handler: byCloudWatch(http.StatusBadGateway, "BadGateway", func(s string) string { return s[:12] })},
+		{name: "in a remark on a result", handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			type object = map[string]any
+			remark := object{"Code": "Odd", "Value": "refused " + r.Header.Get("X-Amz-Security-Token") + " today"}
+			replyingCBOR(http.StatusOK, object{"MetricDataResults": []object{{"Id": "m0", "StatusCode": "Complete", "Messages": []object{remark}}}})(w, r)
+		})},
 		{"a session token sent to STS", withRole, bySTS(func(r *http.Request) string { return r.Header.Get("X-Amz-Security-Token") })},
 		{"an external id", withRole, bySTS(func(r *http.Request) string { return r.FormValue("ExternalId") })},
 	} {
@@ -46,9 +51,9 @@ func TestEchoedCredentialsAreRedacted(t *testing.T) {
 				t.Setenv("AWS_SESSION_TOKEN", token)
 				backend := c.settings.Open(backends.Env{Dial: memnet.Serve(t, c.handler).Dial})
 				defer backend.Close()
-				_, err := backend.Fetch(t.Context(), resolve(t, backlog, backends.Options{}), backends.FetchOptions{})
-				if err == nil || !strings.Contains(err.Error(), "refused ... today") {
-					t.Errorf("got %v", err)
+				reading, err := backend.Fetch(t.Context(), resolve(t, backlog, backends.Options{}), backends.FetchOptions{})
+				if said := fmt.Sprint(err, reading.Partial); !strings.Contains(said, "refused ... today") {
+					t.Errorf("got %s", said)
 				}
 			})
 		})
