@@ -55,7 +55,7 @@ func TestARowFollowsAValueAsItAges(t *testing.T) {
 }
 
 func TestAFailedFetchShowsWhatWasSent(t *testing.T) {
-	for metric, sent := range map[string]string{"level": "label_replace"} {
+	for metric, sent := range map[string]string{"level": "label_replace", "memory": "pod_memory_utilization"} {
 		t.Run(metric, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := rig.Start(t, `
