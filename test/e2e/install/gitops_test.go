@@ -42,9 +42,10 @@ func newRenderedRelease(t *testing.T, namespace string) *renderedRelease {
 	return r
 }
 
-func (r *renderedRelease) sync(t *testing.T, values string, flags ...string) {
+// sync applies a render of answerValues.
+func (r *renderedRelease) sync(t *testing.T, flags ...string) {
 	t.Helper()
-	values = strings.ReplaceAll(values, "PROMETHEUS", prometheus.URL)
+	values := strings.ReplaceAll(answerValues, "PROMETHEUS", prometheus.URL)
 	path := write(t, shell{}.run(t, "helm", append([]string{
 		"template", "plumbline", r.chart, "-n", r.namespace, "-f", write(t, values),
 		"--set", fmt.Sprintf("port=%d,service.port=%[1]d", r.port),
@@ -85,7 +86,7 @@ func TestRendersAreIdenticalAndHoldNoKey(t *testing.T) {
 func TestTheAdapterMakesItsCertificateAndAPIServices(t *testing.T) {
 	const name = "plumbline-adapter-tls"
 	r := newRenderedRelease(t, "rendered")
-	r.sync(t, answerValues, "--set", "apiService.annotations.team=platform")
+	r.sync(t, "--set", "apiService.annotations.team=platform")
 
 	t.Log("Two replicas that start at once agree on one certificate.")
 	a, commandA := preparePod(t, r.namespace, 0)
@@ -115,7 +116,7 @@ func TestTheAdapterMakesItsCertificateAndAPIServices(t *testing.T) {
 	}
 
 	t.Log("The next sync keeps it.")
-	r.sync(t, answerValues)
+	r.sync(t)
 	stored := secret(t, r.namespace, name)
 	must(t, bothServe(stored.Data["tls.crt"]))
 	must(t, bothServe(first))

@@ -110,12 +110,12 @@ func TestHelmUpgradesTheReleasedChart(t *testing.T) {
 func TestARenderUpgradesThatOfTheReleasedChart(t *testing.T) {
 	r := newRenderedRelease(t, "rendered-upgrade")
 	r.chart = released + "/chart"
-	r.sync(t, answerValues)
+	r.sync(t)
 	old := runPod(t, r.namespace)
 	awaitAPIs(t, allAPIs...)
 
 	r.chart = chart
-	r.sync(t, answerValues)
+	r.sync(t)
 	fresh, command := preparePod(t, r.namespace, freePort(t))
 	_, err := testbed.ForTest(t).Run(t.Context(), command)
 	must(t, err)

@@ -143,7 +143,7 @@ func TestTheResourceAPIStaysWithMetricsServer(t *testing.T) {
 func TestTheAdapterTakesAnAPIServiceOnlyWhenToldTo(t *testing.T) {
 	r := newRenderedRelease(t, "rendered-takeover")
 	wantUntouched := otherAdapter(t, testbed.CustomV1beta1)
-	r.sync(t, answerValues, "--set", "apiService.takeOverFrom={keda/keda}")
+	r.sync(t, "--set", "apiService.takeOverFrom={keda/keda}")
 	p := runPod(t, r.namespace)
 
 	t.Log("It serves the API that is free, and adds no newer version to the other adapter's.")
@@ -155,7 +155,7 @@ func TestTheAdapterTakesAnAPIServiceOnlyWhenToldTo(t *testing.T) {
 	}
 
 	t.Log("Told to, it takes over without a restart, and ends the injection of the old CA.")
-	r.sync(t, answerValues, "--set", "apiService.takeOverFrom={monitoring/other}")
+	r.sync(t, "--set", "apiService.takeOverFrom={monitoring/other}")
 	awaitAPIs(t, allAPIs...)
 	if left := field(t, "apiservice/v1beta1.custom.metrics.k8s.io", "{.spec.insecureSkipTLSVerify}"+injectCA); left != "" {
 		t.Errorf("%s is left of the other adapter's settings", left)
