@@ -71,6 +71,8 @@ func TestTheChartsDefaultsAndQuirks(t *testing.T) {
 		{name: "a group that is escaped for Flux", input: `rules: {default: false, external: [{name: {matches: (lag), as: "$${1}_now"}, ` + lagRule[1:] + "]}", want: `as: "${1}_now"`},
 		{name: "an existing ConfigMap", input: "rules: {existing: mine}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: mine}, data: {config.yaml: 'externalRules: [" + lagRule + "]'}}",
 			want: "--prometheus-url=http://prometheus.default.svc:9090']\nrbac:\n  resources: [pods]\nexistingConfigMap:\n  name: mine\n"},
+		{name: "CPU and memory alone", input: "rules: {default: false, resource: {window: 3m}}", want: "apis: [resource]"},
+		{name: "a faulty query for them", input: "rules: {default: false, resource: {cpu: {nodeQuery: sum(}}}", lost: "resourceRules.cpu.nodeQuery"},
 		{name: "a port twice", input: "prometheus: {url: 'http://prom.ops:9090'}", lost: "prometheus: the chart joins url, port and path"},
 		{name: "a template", input: noRules + "prometheus: {url: 'http://{{ .Release.Name }}'}", lost: "prometheus.url: is a template"},
 		{name: "a key that the chart ignores", input: "rules: {default: false, externals: []}", lost: `rules: unknown key "externals"`},

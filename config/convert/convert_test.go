@@ -161,6 +161,7 @@ func TestWhatIsCarriedOver(t *testing.T) {
 		{"an HPA's other metric, which a rule defines", hitsRule + "\n---\n" + withMetric(podsMetric, jobs+"query: sum(jobs)"), "name: web-jobs"},
 		{"an HPA of autoscaling/v2beta1", `{apiVersion: autoscaling/v2beta1, kind: HorizontalPodAutoscaler, metadata: {namespace: shop, name: web, annotations: {` + jobs + `query: sum(jobs)}},
 spec: {maxReplicas: "5", metrics: [{type: External, external: {metricName: jobs, targetAverageValue: 3}}]}}`, "apiVersion: autoscaling/v2\n"},
+		{"resourceRules, as they are", "resourceRules: {window: 3m}", "resourceRules: {window: 3m}"},
 		{"bare rules", "externalRules: [{seriesQuery: lag, resources: {namespaced: false}, metricsQuery: sum(<<.Series>>)}]", "query: sum(lag)"},
 	}
 	for _, test := range tests {
@@ -216,6 +217,7 @@ func TestWhatIsLostIsNamed(t *testing.T) {
 		{"a rule for every series", `rules: [{seriesQuery: '{pod!=""}', resources: {template: <<.Resource>>}, metricsQuery: 'sum(<<.Series>>{<<.LabelMatchers>>}) by (<<.GroupBy>>)'}]`, "seriesQuery", withoutHPA},
 		{"a selector that the rule's own matcher made harmless", `externalRules: [{seriesQuery: jobs, resources: {namespaced: false}, metricsQuery: 'sum(jobs{type="prometheus"})'}]` +
 			"\n---\n" + annotatedHPA(""), "metricsQuery: an HPA's selector for jobs has type", withoutHPA},
+		{"faulty resourceRules", "resourceRules: {memroy: {}}", `resourceRules: unknown key "memroy"`, withoutHPA},
 		{"KEDA's HPA without its ScaledObject", kedaHPA, "it is KEDA's", withoutHPA},
 		{"a native configuration", "metrics: []", "its backends and metrics are native", withoutHPA},
 		{"something else", "colour: blue", "this is neither", withoutHPA},

@@ -56,6 +56,7 @@ func embedded(it *item) (documents []*yaml.Node, hasRules bool) {
 	for _, entry := range entries {
 		roots, _ := strictyaml.Parse([]byte(entry.Value.Value), config.FileLimits)
 		documents = append(documents, roots...)
+		// A ConfigMap that lacks the | after its key has a mapping here, which the rules' reader explains.
 		hasRules = hasRules || mentionsRule.MatchString(entry.Value.Value) || strictyaml.Find(entry.Value, "rules") != nil
 	}
 	return documents, hasRules

@@ -32,8 +32,7 @@ func (g *trigger) sqs() {
 		settings.Endpoint = endpoint
 	}
 
-	// SQS publishes one sample a minute, so a period needs no time to fill.
-	query := &cloudwatch.Spec{Metric: cloudwatch.Metric{Delay: new(backends.Duration(0))}, Inputs: map[string]cloudwatch.Input{}}
+	query := &cloudwatch.Spec{Inputs: map[string]cloudwatch.Input{}}
 	var terms []string
 	count := func(id, name string) {
 		terms = append(terms, id)

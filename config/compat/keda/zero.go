@@ -106,6 +106,8 @@ func (g *trigger) zeroUpTo(threshold float64) bool {
 	if query := g.metric.CloudWatch; query != nil {
 		if len(query.Inputs) > 0 {
 			query.Expression = fmt.Sprintf("IF(%[1]s > %[2]s, %[1]s, 0)", query.Expression, decimal(threshold))
+			// Unlike a plain sum, this would wait for the delay even to rise. The inputs are gauges.
+			query.Delay = new(backends.Duration(0))
 		}
 		return len(query.Inputs) > 0
 	}

@@ -73,6 +73,9 @@ type Example struct {
 // Examples returns one for each rule of a section, in order, and the section's problems. That of a
 // faulty rule is empty.
 func Examples(section file.Section) ([]Example, []config.Problem) {
+	if section.Key == resourceKey {
+		return nil, readResourceRules(&section).Problems
+	}
 	rules, problems := read([]file.Section{section})
 	examples := make([]Example, len(rules))
 	for i, r := range rules {

@@ -17,7 +17,6 @@ import (
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/file"
-	"github.com/plumbline/plumbline/config/internal/strictyaml"
 	"github.com/plumbline/plumbline/config/manifest"
 )
 
@@ -54,18 +53,10 @@ func Convert(ctx context.Context, origin string, data []byte, options ConvertOpt
 	if err != nil {
 		return Conversion{}, err
 	}
-	var resourceRules *yaml.Node
-	keepResourceRules := file.Claim(func(sections []file.Section) {
-		for _, section := range sections {
-			if !strictyaml.IsEmpty(section.Node) {
-				resourceRules = section.Node
-			}
-		}
-	}, resourceKey)
 	withoutCharts := file.Extract(func(objects []manifest.Object) file.Found {
 		return file.Found{Others: slices.DeleteFunc(objects, func(o manifest.Object) bool { return Charts(o) != nil })}
 	})
-	if err := file.New(origin, store, s.Claim(), keepResourceRules, withoutCharts).LoadBytes(data); err != nil {
+	if err := file.New(origin, store, s.Claim(), withoutCharts).LoadBytes(data); err != nil {
 		return Conversion{}, err
 	}
 	if options.Discover {
@@ -76,7 +67,13 @@ func Convert(ctx context.Context, origin string, data []byte, options ConvertOpt
 	if c.Backend, err = options.Flags.Backend(); err != nil {
 		return Conversion{}, err
 	}
-	c.ResourceRules, c.Lost = resourceRules, slices.Clone(s.problems)
+	c.Lost = slices.Clone(s.problems)
+	if section := s.resourceRules; section != nil {
+		problems := readResourceRules(section).Problems
+		if c.Lost = append(c.Lost, problems...); len(problems) == 0 {
+			c.ResourceRules = section.Node
+		}
+	}
 	for _, r := range s.rules {
 		c.checkNames(r)
 	}
