@@ -33,6 +33,8 @@ const (
 	OtherName
 	// NearName means that some other small repair of a name or a value finds data.
 	NearName
+	// NearValue means that the data exists with a dimension value that is one slip away.
+	NearValue
 	// OtherDimensions means that the data exists only with other dimension or label names.
 	OtherDimensions
 	// OtherUnit means that the data is published in another unit, or in several.

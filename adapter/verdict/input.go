@@ -129,7 +129,7 @@ func diagnosed(d backends.Diagnosis) Doubt {
 	switch d.Cause {
 	case backends.Undiagnosed:
 		doubt.Kind = Unexplained
-	case backends.OtherDimensions, backends.OtherValues:
+	case backends.OtherDimensions, backends.OtherValues, backends.NearValue:
 		doubt.reason = backends.DimensionMismatch
 	case backends.OtherUnit:
 		doubt.reason = backends.UnitMismatch

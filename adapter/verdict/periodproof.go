@@ -162,7 +162,13 @@ func (c Case) explainEmpty(in backends.Input) (failure *backends.Error, mayBeIdl
 	if id := in.Periods.ID; id != "" {
 		failure.Seen = "input " + id + ": " + failure.Seen
 	}
-	return failure, in.Diagnosis == nil || in.Diagnosis.Cause.MayBeIdle()
+	return failure, in.Diagnosis == nil || in.Diagnosis.Cause.MayBeIdle() || c.assumesNoSlip(in)
+}
+
+// assumesNoSlip reports whether "zeroIf: always" takes the risk that an input is misspelt.
+func (c Case) assumesNoSlip(in backends.Input) bool {
+	p, cause := c.zeroIfOf(in), in.Diagnosis.Cause
+	return p != nil && p.Keyword == backends.Always && (cause == backends.NearName || cause == backends.NearValue)
 }
 
 // adviseProof suggests a zeroIf for an input that has none.
@@ -183,7 +189,7 @@ func (c Case) adviseProof(in backends.Input, failure *backends.Error) *backends.
 // periodWarnings names the inputs that count as 0 although they have never been published.
 func (c Case) periodWarnings() (warnings []string) {
 	for _, in := range c.Reading.Inputs {
-		if d := in.Diagnosis; in.Role == backends.InValue && d != nil && (d.Cause == backends.Absent || d.Cause == backends.OtherValues) {
+		if d := in.Diagnosis; in.Role == backends.InValue && d != nil && (d.Cause == backends.Absent || d.Cause == backends.OtherValues || c.assumesNoSlip(in)) {
 			warnings = append(warnings, d.Seen+", so the proved zero may hide a mistake in it")
 		}
 	}

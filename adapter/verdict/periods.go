@@ -63,7 +63,15 @@ func (c Case) settledAt(end int64) time.Time {
 
 // valueInputs returns those that the value is made of.
 func (c Case) valueInputs() []backends.Input {
-	return slices.DeleteFunc(slices.Clone(c.Reading.Inputs), func(in backends.Input) bool { return in.Role != backends.InValue })
+	inputs, isCheck := c.Reading.Inputs, func(in backends.Input) bool { return in.Role != backends.InValue }
+	// Checks mostly come last, which spares a copy.
+	for len(inputs) > 0 && isCheck(inputs[len(inputs)-1]) {
+		inputs = inputs[:len(inputs)-1]
+	}
+	if slices.ContainsFunc(inputs, isCheck) {
+		return slices.DeleteFunc(slices.Clone(inputs), isCheck)
+	}
+	return inputs
 }
 
 // isLive reports whether an input has a datapoint within maxAge.
@@ -115,9 +123,11 @@ func (c Case) judgeSettled(end int64) Verdict {
 	p := c.periodAt(end)
 	p.proof = c.proveWhole()
 	allEmpty := !slices.ContainsFunc(inputs, func(in backends.Input) bool { return c.has(in, end) })
+	unnamed := slices.IndexFunc(inputs, func(in backends.Input) bool { return in.Periods.ID == "" })
 	switch {
-	case allEmpty && len(p.series) == 0 && inputs[0].Periods.ID == "":
-		p.term.empty, _ = c.explainEmpty(inputs[0])
+	case allEmpty && len(p.series) == 0 && unnamed >= 0:
+		// It is the metric's own zeroIf that has proved this input empty.
+		p.term.empty, _ = c.explainEmpty(inputs[unnamed])
 		p.proof = proof{at: p.term.at}
 	case !periods.Searched:
 		p.series = c.computedSeries(end, p.term.at, allEmpty)

@@ -140,7 +140,7 @@ func (s *survey) conclude() *backends.Diagnosis {
 	case len(namesakes) > 0:
 		cause := backends.OtherValues
 		if slices.ContainsFunc(alike, s.misspelt) {
-			cause = backends.OtherDimensions
+			cause = backends.NearValue
 		}
 		return diagnosis(cause, "correct the values of dimensions or the HPA's selector",
 			"%s does not exist: the nearest that do are %s", m, s.nearest(alike, listed.dimensionsText))
@@ -183,7 +183,7 @@ func (s *survey) unknownName() *backends.Diagnosis {
 	}
 	hint, cause := "", backends.Absent
 	if slices.ContainsFunc(names, func(name string) bool { return message.IsMisspelling(m.name, name) }) {
-		cause = backends.OtherName
+		cause = backends.NearName
 	}
 	if near := message.Nearest(m.name, names, maxSuggestions); len(near) > 0 {
 		hint = " (similar names: " + strings.Join(near, ", ") + ")"

@@ -45,7 +45,7 @@ func TestMotoAgreesWithTheSimulator(t *testing.T) {
 	const minute = time.Minute
 	publish("Latency", "Seconds", -20*minute, 10*minute, 0.25, 0.5, 1.5)
 	publish("Requests", "Count", -20*minute, 10*minute, 100, 20)
-	publish("Errors", "Count", -3*minute, -2*minute, 900)
+	publish("Errors", "Count", -6*minute, -5*minute, 900)
 	publish("Idle", "Count", -48*time.Hour, -48*time.Hour+3*minute, 0)
 	publish("Dead", "Count", -48*time.Hour, -48*time.Hour+3*minute, 50_000)
 

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/test/cwsim"
@@ -182,4 +183,27 @@ func TestAQueueGoesToANamespaceThatIsCreatedLater(t *testing.T) {
 			return nil
 		})
 	})
+}
+
+func TestLateDataLowersNoWorkload(t *testing.T) {
+	t.Parallel()
+	ctx, ns := t.Context(), namespace(t, "late")
+	sim, backend := cloudWatch(t, "late")
+	requests := cwsim.Metric{Namespace: "Shop", Name: "Requests", Unit: "Count"}
+	// The second half of each minute arrives 100 s after the first.
+	inHalves := func(half cwsim.Generator) {
+		sim.GenerateLate(requests, 160*time.Second, half)
+		sim.GenerateLate(requests, time.Minute, half)
+	}
+	inHalves(cwsim.Constant(3000))
+	configure(t, fragment{backends: backend, metrics: `
+- {name: late-requests, backend: late, cloudwatch: {namespace: Shop, metricName: Requests, dimensions: {}, stat: Sum, unit: Count}}`})
+
+	w := deploy(t, testbed.WorkloadSpec{Namespace: ns, Name: "web", Replicas: 6},
+		testbed.ExternalMetric("late-requests", "", testbed.AverageValue("1000")))
+	must(t, w.Holds(ctx, 6, 8))
+
+	// A fall that has settled.
+	inHalves(cwsim.Constant(1000))
+	must(t, w.WaitForReplicas(ctx, 2))
 }

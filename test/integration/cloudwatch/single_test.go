@@ -102,16 +102,17 @@ func TestMistakesAreNamed(t *testing.T) {
 		{name: "a misspelt dimension", metric: changed("PodName", "Pod"), reason: backends.DimensionMismatch, mentions: texts(published)},
 		{name: "no dimensions", metric: changed("ClusterName: prod, Namespace: default, PodName: shop", ""), reason: backends.DimensionMismatch, mentions: texts(`{ClusterName="prod"}`)},
 		{name: "a value in another case", metric: changed("prod", "Prod"), reason: backends.DimensionMismatch, mentions: texts(published, "letter case")},
-		{name: "a slip in a long value", metric: changed("default", "defualt"), reason: backends.DimensionMismatch, mentions: texts("the nearest that do are " + published)},
-		{name: "a slip in the name", metric: changed("utilization", "utilisation"), reason: backends.NoData, mentions: texts("similar names: pod_memory_utilization")},
 	}
 	for _, mistake := range mistakes {
 		mistake.name, mistake.metric = mistake.name+" is not covered by zeroIf", mistake.metric+ifAlways
 		mistakes = append(mistakes, mistake)
 	}
+	const proved = ", onEmpty: zero, zeroIf: {" + memoryKeys + "}"
 	mistakes = append(mistakes,
 		scenario{name: "a misspelt value", metric: changed("shop", "shpo"), reason: backends.DimensionMismatch, mentions: texts("the nearest that do are " + published)},
-		scenario{name: "a sibling is idle", metric: changed("shop", "till") + ifAlways, value: 0},
+		scenario{name: "a slip in a long value is not covered by a zeroIf metric", metric: changed("default", "defualt") + proved, reason: backends.DimensionMismatch, mentions: texts("the nearest that do are " + published)},
+		scenario{name: "nor is one in the name", metric: changed("utilization", "utilisation") + proved, reason: backends.NoData, mentions: texts("similar names: pod_memory_utilization")},
+		scenario{name: "a sibling is idle", metric: changed("shop", "till") + proved, value: 0},
 	)
 	for i := range mistakes {
 		mistakes[i].publish = publish
