@@ -198,7 +198,7 @@ func (c Case) computedSeries(end int64, at time.Time, allEmpty bool) []backends.
 	series := make([]backends.Series, len(c.Reading.Periods.Results))
 	for i, r := range c.Reading.Periods.Results {
 		point, found := r.Points.At(end)
-		if !found && !(allEmpty && c.Reading.Periods.Additive) {
+		if sumOfNone := allEmpty && c.Reading.Periods.Additive; !found && !sumOfNone {
 			point.Value = math.NaN()
 		}
 		series[i] = backends.Series{Labels: r.Labels, Value: point.Value, Time: at}

@@ -15,7 +15,7 @@ var errForeignQuery = backends.Errorf(backends.InvalidConfig, "name a backend of
 
 type backend struct {
 	client *client
-	// A listing is the same whoever asks, and is confined only where it is used.
+	// Listings are shared by all teams. tenant.visible filters one before a diagnosis uses it.
 	listings *lookups[listing]
 	// The account shares its quotas with every dashboard: 25 listings and 400 statistics a second.
 	listRate, statisticsRate *rate.Limiter

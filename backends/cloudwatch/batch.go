@@ -47,7 +47,7 @@ type batchKey struct {
 	period          time.Duration
 	// size is the window's number of periods, as a power of two.
 	size int
-	// age is how many times that size, or else hours, the window lies in the past.
+	// age is how far back the window ends, in units of that size or of an hour, whichever is longer.
 	age int64
 }
 

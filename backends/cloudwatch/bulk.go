@@ -31,7 +31,8 @@ func keptPeriod(period, age time.Duration) time.Duration {
 func keptPeriodAndAge(period, age time.Duration) (kept, finerUnder time.Duration) {
 	for _, tier := range retention {
 		if age > tier.age && period%tier.period != 0 {
-			for kept = period; kept%tier.period != 0; kept += period {
+			for kept = period; kept%tier.period != 0; {
+				kept += period
 			}
 			return kept, tier.age
 		}

@@ -72,11 +72,11 @@ func (c *compiler) setDelays(q *query) {
 	if !q.grows {
 		q.valueDelay = q.delay
 	}
-	// A period is settled once it is for all that the query reads.
+	// A period counts as settled after the longest delay of all the metrics that are read.
 	for s := range q.metrics {
 		q.delay = max(q.delay, s.delay)
 	}
-	// A publisher's end shows in the newest periods that are read, without waiting until they settle.
+	// Where unsettled periods are read, a silent publisher is noticed without waiting for the default delay.
 	if q.lateness = q.delay; !c.statesDelay && c.opts.Delay == nil {
 		q.lateness = max(q.valueDelay, min(q.delay, usualLateness))
 	}

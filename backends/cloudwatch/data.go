@@ -56,16 +56,16 @@ func (r result) says(code string) bool {
 	return slices.ContainsFunc(r.messages, func(m types.MessageData) bool { return aws.ToString(m.Code) == code })
 }
 
-// flawedReply is a reply that CloudWatch marks as incomplete, or as mixing units. It ends a fetch like an
+// unusableReply is a reply that CloudWatch marks as incomplete, or as mixing units. It ends a fetch like an
 // error, and is then reported in the reading.
-type flawedReply struct {
+type unusableReply struct {
 	seen       string
 	mixedUnits bool
 }
 
-func (f *flawedReply) Error() string { return f.seen }
+func (f *unusableReply) Error() string { return f.seen }
 
-// fault says why a result cannot be trusted: a *flawedReply, or a *backends.Error. Messages are not
+// fault says why a result cannot be trusted: a *unusableReply, or a *backends.Error. Messages are not
 // documented, so any but the harmless one counts.
 func (r result) fault(subject fmt.Stringer, harmless string) error {
 	switch r.status {
@@ -79,14 +79,14 @@ func (r result) fault(subject fmt.Stringer, harmless string) error {
 		switch code, text := trim(aws.ToString(m.Code)), aws.ToString(m.Value); {
 		case code == harmless && code != "":
 		case code == multipleUnits:
-			return &flawedReply{seen: fmt.Sprintf("%s is published in several units (%s)", subject, cmp.Or(namedUnits(text), text)), mixedUnits: true}
+			return &unusableReply{seen: fmt.Sprintf("%s is published in several units (%s)", subject, cmp.Or(namedUnits(text), text)), mixedUnits: true}
 		default:
-			return &flawedReply{seen: fmt.Sprintf("CloudWatch reports %s (%s) for %s", code, text, subject)}
+			return &unusableReply{seen: fmt.Sprintf("CloudWatch reports %s (%s) for %s", code, text, subject)}
 		}
 	}
 	// An expression that dropped a point, in whichever period, is PartialData for that alone.
 	if r.status != types.StatusCodeComplete && (r.status != types.StatusCodePartialData || !r.says(arithmeticError)) {
-		return &flawedReply{seen: fmt.Sprintf("CloudWatch answered %s for %s", cmp.Or(trim(string(r.status)), "no status"), subject)}
+		return &unusableReply{seen: fmt.Sprintf("CloudWatch answered %s for %s", cmp.Or(trim(string(r.status)), "no status"), subject)}
 	}
 	return nil
 }

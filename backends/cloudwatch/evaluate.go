@@ -66,7 +66,7 @@ func (f *fetch) evaluate(ctx context.Context, inputs []*observation) (found answ
 	}
 	own := results[e.id]
 	if e.insights && len(own) >= maxInsightsSeries && lex(e.text).index("LIMIT") < 0 {
-		return found, &flawedReply{seen: fmt.Sprintf("Metrics Insights stopped at its limit of %d series", maxInsightsSeries)}
+		return found, &unusableReply{seen: fmt.Sprintf("Metrics Insights stopped at its limit of %d series", maxInsightsSeries)}
 	}
 	for _, r := range own {
 		found.results = append(found.results, backends.Timeline{Labels: q.labels(r, len(own)), Points: r.points})

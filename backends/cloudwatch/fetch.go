@@ -66,10 +66,10 @@ func (f *fetch) run(ctx context.Context) (backends.Reading, error) {
 		Additive: q.expression != nil && q.expression.additive, Searched: q.expression != nil && q.expression.selects,
 	}}
 	err := f.fill(ctx, &reading)
-	if flaw, ok := errors.AsType[*flawedReply](err); ok && flaw.mixedUnits {
-		reading.Diagnosis = diagnosis(backends.OtherUnit, "set unit to the one to read", "%s", flaw.seen)
+	if unusable, ok := errors.AsType[*unusableReply](err); ok && unusable.mixedUnits {
+		reading.Diagnosis = diagnosis(backends.OtherUnit, "set unit to the one to read", "%s", unusable.seen)
 	} else if ok {
-		reading.Partial = flaw.seen
+		reading.Partial = unusable.seen
 	} else if err != nil {
 		return backends.Reading{Sent: reading.Sent}, backends.AsError(err)
 	}
@@ -108,8 +108,8 @@ func (f *fetch) fill(ctx context.Context, reading *backends.Reading) error {
 		proofs = nil
 	}
 	for _, o := range proofs {
-		if flaw, ok := errors.AsType[*flawedReply](o.err); ok {
-			return &flawedReply{"the zeroIf metric cannot be used: " + flaw.seen, flaw.mixedUnits}
+		if unusable, ok := errors.AsType[*unusableReply](o.err); ok {
+			return &unusableReply{"the zeroIf metric cannot be used: " + unusable.seen, unusable.mixedUnits}
 		} else if o.err != nil {
 			return o.err
 		}
@@ -155,7 +155,7 @@ func (f *fetch) report(reading *backends.Reading, all []*observation, found answ
 	}
 }
 
-// settled is the end of the newest period that is.
+// settled is the end of the newest settled period.
 func (f *fetch) settled() time.Time { return f.now.Add(-f.query.delay).Truncate(f.query.period) }
 
 // window returns the query's periods back to maxAge before the newest settled one, and enough older

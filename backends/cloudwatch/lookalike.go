@@ -263,7 +263,7 @@ func sameNames(a, b backends.Labels) bool {
 	return slices.EqualFunc(a, b, func(a, b backends.Label) bool { return a.Name == b.Name })
 }
 
-// equalFold cannot compare in order, which letter case changes.
+// equalFold compares dimensions in any letter case, and so in any order.
 func equalFold(a, b backends.Labels) bool {
 	return len(a) == len(b) && !slices.ContainsFunc(a, func(x backends.Label) bool {
 		return !slices.ContainsFunc(b, func(y backends.Label) bool {

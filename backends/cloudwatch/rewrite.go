@@ -24,7 +24,12 @@ func (e *expression) rewrite(inputs []source) {
 	// Each SEARCH becomes a query of its own, which shows its datapoints and is billed no more.
 	ts := lex(e.text)
 	if !ts.is(0, "SEARCH", "(") || ts.closing(1) < len(ts)-1 {
-		e.sent = ts.replace(e.text, func(i int) (last int, ok bool) { return ts.closing(i), ts.is(i, "SEARCH", "(") }, func(text string) string {
+		e.sent = ts.replace(e.text, func(i int) (last int, ok bool) {
+			if !ts.is(i, "SEARCH", "(") {
+				return i, false
+			}
+			return ts.closing(i), true
+		}, func(text string) string {
 			e.searches = append(e.searches, selection{unused("search" + strconv.Itoa(len(e.searches)+1)), text})
 			return e.searches[len(e.searches)-1].id
 		})

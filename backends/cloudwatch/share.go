@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// These bound each of a share's caches. Callers choose selectors, and with them keys.
+	// These bound each of a share's tables, whose keys callers can multiply with selectors.
 	maxRemembered     = 20_000
 	maxTeamRemembered = 4_000
 	// maxLookups bounds a share's places in the queue for one of the backend's rates, so that

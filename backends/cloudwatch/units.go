@@ -26,7 +26,7 @@ func (sh *share) otherUnits(ctx context.Context, o *observation) ([]string, erro
 		return slices.DeleteFunc(published, func(unit string) bool { return unit == m.unit }), err
 	})
 	if err == nil && len(others) == 0 {
-		// The next question will be about newer datapoints.
+		// A datapoint in another unit may come at any time, so "none" is not kept.
 		sh.units.outcomes.Delete(key)
 	}
 	return others, err

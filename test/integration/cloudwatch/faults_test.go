@@ -40,9 +40,9 @@ func open(tb testing.TB, handler http.Handler, env backends.Env) backends.Backen
 
 func resolve(tb testing.TB, spec cloudwatch.Spec, opts backends.Options) backends.Query {
 	tb.Helper()
-	template, flaws := cloudwatch.Compile(spec, nil, opts)
-	if flaws != nil {
-		tb.Fatal(flaws)
+	template, problems := cloudwatch.Compile(spec, nil, opts)
+	if problems != nil {
+		tb.Fatal(problems)
 	}
 	query, err := template.Resolve(backends.Request{Namespace: "shop", Namespaces: []string{"shop", "shop-eu"}})
 	if err != nil {

@@ -30,7 +30,7 @@ func TestZeroIfAnotherMetric(t *testing.T) {
 			name: "a spike newer than a lagging zeroIf metric is served", metric: metric, value: 900,
 			publish: func(w world) { w.until(requests, 4*time.Minute, 1000); w.Put(failures, w.ago(2*time.Minute), 900) },
 		},
-		{name: "a zeroIf metric with a longer period vouches for the periods within it", publish: spike(failures, 9*time.Minute), metric: block(failuresKeys) + ", onEmpty: zero, zeroIf: {metricName: RequestCount, period: 2m}", value: 0},
+		{name: "a zeroIf metric with a longer period covers the periods within it", publish: spike(failures, 9*time.Minute), metric: block(failuresKeys) + ", onEmpty: zero, zeroIf: {metricName: RequestCount, period: 2m}", value: 0},
 		{
 			name: "a spike five minutes ago, with the load balancer silent, is an error", publish: func(w world) { w.Put(failures, w.ago(5*time.Minute), 900) },
 			metric: metric, reason: backends.Stale, mentions: texts("proof failed", "RequestCount has no datapoint"),
