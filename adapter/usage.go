@@ -11,21 +11,20 @@ import (
 )
 
 // AnswerUsage is Answer for a metric of metrics.k8s.io, whose caller knows the objects: containers or
-// nodes. Nil asks about all that the reading names. It also returns every object that was left out.
+// nodes. Nil asks about all that the reading names.
 //
 // What a lower bound would make an HPA do depends on the pods' requests, so none is served. To the
 // HPA, a pod that is left out uses all that it requests when it would scale down.
-func (e *Engine) AnswerUsage(ctx context.Context, request Request, objects []string) (Evaluation, []verdict.Omission) {
+func (e *Engine) AnswerUsage(ctx context.Context, request Request, objects []string) Evaluation {
 	v := Evaluation{
 		Request: request, AskedAt: time.Now(),
 		Definition: e.store.Catalog().Lookup("", request.Resource, request.Metric),
 		Described:  cluster.Resource{Kind: request.Resource}, // No HPA's metric describes it, so nothing needs discovering.
 	}
-	var judged verdict.Verdict
 	if v.Definition == nil {
 		v.Err = backends.Errorf(backends.NotConfigured, "add resource to --apis", "the adapter has no query for the %s of %s", request.Metric, request.Resource)
 	} else if v.Query, v.Err = e.resolve(ctx, v.Definition, request); v.Err == nil {
-		judged = e.judge(ctx, &v, verdict.Case{Definition: v.Definition, Objects: objects})
+		judged := e.judge(ctx, &v, verdict.Case{Definition: v.Definition, Objects: objects})
 		judged.Err = adviseOnUsage(judged.Err, request.Resource)
 		for i, omission := range judged.Omitted {
 			judged.Omitted[i].Err = adviseOnUsage(omission.Err, request.Resource)
@@ -36,7 +35,7 @@ func (e *Engine) AnswerUsage(ctx context.Context, request Request, objects []str
 	if e.options.Observer != nil {
 		e.options.Observer.Answered(v)
 	}
-	return v, judged.Omitted
+	return v
 }
 
 // adviseOnUsage replaces the advice that names keys of a metric, which resourceRules do not have.

@@ -58,7 +58,6 @@ func (r Reader) measure(ctx context.Context, request Request, shards []shard) (c
 	type answer struct {
 		into *measured
 		adapter.Evaluation
-		omitted []verdict.Omission
 	}
 	cpu = &measured{metric: config.CPU, values: map[string]verdict.Value{}, omitted: map[string]*backends.Error{}}
 	memory = &measured{metric: config.Memory, values: map[string]verdict.Value{}, omitted: map[string]*backends.Error{}}
@@ -75,7 +74,7 @@ func (r Reader) measure(ctx context.Context, request Request, shards []shard) (c
 			a := &answer{into: m}
 			answers = append(answers, a)
 			queries.Go(func() error {
-				a.Evaluation, a.omitted = r.Engine.AnswerUsage(ctx, adapter.Request{
+				a.Evaluation = r.Engine.AnswerUsage(ctx, adapter.Request{
 					Namespace: s.namespace, Selector: s.selector(), Metric: m.metric,
 					Resource: request.Resource, Name: request.Name, Objects: request.Selector,
 				}, objects)
@@ -86,14 +85,14 @@ func (r Reader) measure(ctx context.Context, request Request, shards []shard) (c
 	_ = queries.Wait() // Failures are in the answers, whose order does not change from poll to poll.
 
 	for _, a := range answers {
-		if a.Err != nil && len(a.omitted) == 0 {
+		if a.Err != nil && len(a.Omitted) == 0 {
 			return nil, nil, a.Err
 		}
 		a.into.window = a.Definition.Window
 		for _, value := range a.Values {
 			a.into.values[value.Object] = value
 		}
-		for _, omission := range a.omitted {
+		for _, omission := range a.Omitted {
 			a.into.omitted[omission.Object] = omission.Err
 		}
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxContainers keeps a reply well below backends.MaxSeries. It also holds each container's age,
-	// and may hold pause containers and those of pods that have just gone.
+	// maxContainers keeps a reply quick, and well below backends.MaxSeries although it may also hold
+	// pause containers and those of pods that have just gone.
 	maxContainers = 4000
 	// maxValueBytes keeps a query short, although its checks repeat the matchers.
 	maxValueBytes = 1500

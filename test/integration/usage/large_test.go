@@ -3,6 +3,7 @@ package usage_test
 import (
 	"fmt"
 	"runtime"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,13 +12,13 @@ import (
 	"github.com/plumbline/plumbline/test/promtest"
 )
 
-// fill adds pods, spread over namespaces.
+// fill adds pods, spread over namespaces. They are old enough for each probe of an audit to find them.
 func (s *setup) fill(pods, namespaces int, containers ...string) {
 	for i := range pods {
 		pod := fmt.Sprintf("team-%04d/web-%x", i%namespaces, i)
 		s.addPod(pod, containers...)
 		for _, container := range containers {
-			s.use(labelsOf(pod+"/"+container), 0.5, float64(i), promtest.Span{From: 4 * time.Minute, Every: time.Minute})
+			s.use(labelsOf(pod+"/"+container), 0.5, float64(i), promtest.Span{From: 11 * time.Minute, Every: time.Minute})
 		}
 	}
 }
@@ -68,9 +69,11 @@ func BenchmarkListOf5000Pods(b *testing.B) {
 			list()
 			held, calls := liveHeap()-before, s.prom.Calls()
 			b.ReportAllocs()
+			began := cpuTime(b)
 			for b.Loop() {
 				list()
 			}
+			b.ReportMetric(float64((cpuTime(b)-began).Milliseconds())/float64(b.N), "cpu-ms/op")
 			b.ReportMetric(float64(s.prom.Calls()-calls)/float64(b.N), "calls/op")
 			b.ReportMetric(held/(1<<20), "MiB-held")
 		})
@@ -83,4 +86,12 @@ func liveHeap() float64 {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc)
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var used syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &used); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
