@@ -132,12 +132,12 @@ func (b *body) enterClassOf(size int64) error {
 		b.release()
 		free := func() { <-shared; <-own }
 		stop := context.AfterFunc(b.ctx, func() {
-			free()
-			// One of the largest replies leaves several times its size as garbage. Left to itself, the
-			// collector would let the heap grow to twice what was live while they were being read.
+			// One of the largest replies leaves several times its size as garbage, which would pile up
+			// if the next were read before it is collected.
 			if i == len(classes)-1 {
 				runtime.GC()
 			}
+			free()
 		})
 		b.allowed, b.release = class.bytes, func() {
 			if stop() {

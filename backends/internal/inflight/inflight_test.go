@@ -33,13 +33,12 @@ func (z zeros) Read(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func reply(size, declared int64, read *atomic.Int64) *http.Response {
-	return &http.Response{ContentLength: declared, Body: io.NopCloser(io.LimitReader(zeros{read}, size))}
+func reply(size, declared int64, read *atomic.Int64) http.Response {
+	return http.Response{ContentLength: declared, Body: io.NopCloser(io.LimitReader(zeros{read}, size))}
 }
 
-func consume(ctx context.Context, l *Limiter, response *http.Response) (int64, error) {
-	response.Body = l.Bound(ctx, response)
-	return io.Copy(io.Discard, response.Body)
+func consume(ctx context.Context, l *Limiter, response http.Response) (int64, error) {
+	return io.Copy(io.Discard, l.Bound(ctx, &response))
 }
 
 func TestSizeOfOneReply(t *testing.T) {
