@@ -3,7 +3,6 @@ package adapter
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/caution"
@@ -13,6 +12,9 @@ import (
 // Cautions lists what the caller of a request should know beside its answer, the gravest first.
 func (e *Engine) Cautions(ctx context.Context, v Evaluation) []caution.Caution {
 	var cautions []caution.Caution
+	if v.Incomplete && v.AtLeast() {
+		cautions = append(cautions, caution.Caution{Kind: caution.AtLeast, Seen: v.Doubts[0].Seen, Fix: v.Doubts[0].Fix})
+	}
 	readers, _ := e.Readers(ctx, v) // Without them, the other cautions still hold.
 	for _, reader := range readers {
 		cautions = append(cautions, caution.Misuses(v.Request.Metric, v.Query, reader)...)
@@ -25,7 +27,7 @@ func (e *Engine) Cautions(ctx context.Context, v Evaluation) []caution.Caution {
 		cautions = append(cautions, caution.Caution{Kind: caution.ConfigMapFaulty, Seen: seen,
 			Fix: "correct the ConfigMap before an adapter restarts; plumbline check lists all its mistakes"})
 	}
-	for _, warning := range v.likelyMistakes() {
+	for _, warning := range v.Advice() {
 		cautions = append(cautions, caution.Caution{Kind: caution.LikelyMistake, Seen: warning})
 	}
 	if v.Err == nil {
@@ -34,17 +36,6 @@ func (e *Engine) Cautions(ctx context.Context, v Evaluation) []caution.Caution {
 		}
 	}
 	return cautions
-}
-
-// likelyMistakes are the warnings about the definition and its data.
-func (v Evaluation) likelyMistakes() (warnings []string) {
-	if v.Definition != nil {
-		warnings = slices.Clone(v.Definition.Warnings)
-	}
-	if v.Result != nil {
-		warnings = append(warnings, v.Result.Reading.Warnings...)
-	}
-	return warnings
 }
 
 // Misuses lists what cannot be meant in the way that an HPA makes a request. It asks no backend.

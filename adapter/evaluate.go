@@ -17,6 +17,9 @@ import (
 	"github.com/plumbline/plumbline/config"
 )
 
+// AtLeastLabel marks a value that is a lower bound.
+const AtLeastLabel = "plumbline/at-least"
+
 // maxOmitted is how many of the objects that were left out the warnings name.
 const maxOmitted = 3
 
@@ -41,7 +44,10 @@ type Evaluation struct {
 	// Doubts say what may be missing from a lower bound. Withheld is true if Err stands for one.
 	Doubts   []verdict.Doubt
 	Withheld bool
-	warnings []string
+	// Incomplete is true if the Doubts bear on the answer as a whole, and not just on the few objects
+	// that minCoverage allows for.
+	Incomplete bool
+	warnings   []string
 	// Omitted are the objects that are not in Values.
 	Omitted []verdict.Omission
 	// FailingSince is when the present run of failures began.
@@ -62,6 +68,9 @@ func (v Evaluation) Value() (verdict.Value, bool) {
 	}
 	return verdict.Total(v.Values), true
 }
+
+// AtLeast reports whether any of Values is a lower bound.
+func (v Evaluation) AtLeast() bool { return slices.ContainsFunc(v.Values, verdict.Value.AtLeast) }
 
 // Age is how old a real value's sample is now, whatever the backend's clock says.
 func (v Evaluation) Age(value verdict.Value) time.Duration {
@@ -136,6 +145,13 @@ func (e *Engine) evaluate(ctx context.Context, v *Evaluation) {
 func (v *Evaluation) accept(judged verdict.Verdict) {
 	v.Values, v.Err, v.Doubts, v.Withheld, v.warnings = judged.Values, judged.Err, judged.Doubts, judged.Withheld, judged.Warnings
 	v.Omitted = judged.Omitted
+	exact := 0
+	for _, value := range v.Values {
+		if !value.AtLeast() {
+			exact++
+		}
+	}
+	v.Incomplete = len(v.Doubts) > 0 && (exact == 0 || float64(exact)/float64(len(v.Values)+len(v.Omitted)) < v.Definition.MinCoverage)
 	if v.Err == nil && v.Request.Resource != "" && v.Definition.ObjectLabel == "" {
 		whole := verdict.Total(v.Values) // An Object metric is exactly one item.
 		whole.Object = v.Request.Name

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/cluster"
+	"github.com/plumbline/plumbline/adapter/verdict"
 )
 
 // Provider puts an engine's answers in the types of the external and the custom API.
@@ -22,7 +24,16 @@ type Provider struct {
 
 var _ provider.MetricsProvider = Provider{}
 
-var fallbackLabels = labels.Set{adapter.FallbackLabel: "true"}
+// marks are the labels by which the adapter says that a value is no exact measurement.
+func marks(answer adapter.Evaluation, value verdict.Value) labels.Set {
+	switch {
+	case answer.Fallback == adapter.Lifting:
+		return labels.Set{adapter.FallbackLabel: "true"}
+	case value.AtLeast():
+		return labels.Set{adapter.AtLeastLabel: "true"}
+	}
+	return nil
+}
 
 // GetExternalMetric implements provider.ExternalMetricsProvider.
 func (p Provider) GetExternalMetric(
@@ -38,11 +49,10 @@ func (p Provider) GetExternalMetric(
 		for _, label := range value.Labels {
 			set[label.Name] = label.Value
 		}
-		// Only the adapter may say that a value is its fallback.
+		// Only the adapter may set its marks.
 		delete(set, adapter.FallbackLabel)
-		if answer.Fallback == adapter.Lifting {
-			maps.Copy(set, fallbackLabels)
-		}
+		delete(set, adapter.AtLeastLabel)
+		maps.Copy(set, marks(answer, value))
 		items[i] = external.ExternalMetricValue{
 			MetricName:   info.Metric,
 			MetricLabels: set,
@@ -86,7 +96,10 @@ func (p Provider) custom(ctx context.Context, request adapter.Request) (*custom.
 	if len(answer.Values) == 0 {
 		return nil, status(answer.Err)
 	}
-	metric := custom.MetricIdentifier{Name: request.Metric, Selector: echo(answer)}
+	var selector *metav1.LabelSelector
+	if text := adapter.Text(request.Selector); text != "" {
+		selector, _ = metav1.ParseToLabelSelector(text) // It has no form for !=, which no HPA sends.
+	}
 	object := custom.ObjectReference{APIVersion: answer.Described.GroupVersion().String(), Kind: answer.Described.Kind}
 	if answer.Described.Namespaced {
 		object.Namespace = request.Namespace
@@ -96,7 +109,7 @@ func (p Provider) custom(ctx context.Context, request adapter.Request) (*custom.
 		object.Name = value.Object
 		items[i] = custom.MetricValue{
 			DescribedObject: object,
-			Metric:          metric,
+			Metric:          custom.MetricIdentifier{Name: request.Metric, Selector: withMarks(selector, marks(answer, value))},
 			Timestamp:       metav1.NewTime(value.Time),
 			Value:           adapter.Quantity(value.Number),
 		}
@@ -104,19 +117,12 @@ func (p Provider) custom(ctx context.Context, request adapter.Request) (*custom.
 	return &custom.MetricValueList{Items: items}, nil
 }
 
-// echo returns the request's metric selector. A custom item has no labels, so this is also where
-// it is marked as a fallback.
-func echo(answer adapter.Evaluation) *metav1.LabelSelector {
-	var selector *metav1.LabelSelector
-	if text := adapter.Text(answer.Request.Selector); text != "" {
-		selector, _ = metav1.ParseToLabelSelector(text) // It has no form for !=, which no HPA sends.
-	}
-	if answer.Fallback != adapter.Lifting {
+// withMarks adds labels to the metric selector that a custom item repeats, since the item has none of its own.
+func withMarks(selector *metav1.LabelSelector, set labels.Set) *metav1.LabelSelector {
+	if len(set) == 0 {
 		return selector
 	}
-	if selector == nil {
-		selector = &metav1.LabelSelector{}
-	}
-	selector.MatchLabels = labels.Merge(selector.MatchLabels, fallbackLabels)
-	return selector
+	marked := cmp.Or(selector.DeepCopy(), &metav1.LabelSelector{})
+	marked.MatchLabels = labels.Merge(marked.MatchLabels, set)
+	return marked
 }

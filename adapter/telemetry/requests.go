@@ -68,6 +68,9 @@ func collectRequests(to sink, engine *adapter.Engine) {
 		if v.Fallback != "" {
 			count(fallbackDesc, string(v.Fallback))
 		}
+		if v.Incomplete {
+			count(doubtedDesc, string(v.Doubts[0].Kind))
+		}
 		if v.Err != nil {
 			count(failingDesc, string(v.Reason()))
 			continue

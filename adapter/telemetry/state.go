@@ -11,10 +11,11 @@ import (
 
 var (
 	answersDesc = perMetric("plumbline_answers_total",
-		"Answers by reason, which is OK for a real value and Fallback for the synthetic one.", "reason")
+		"Answers by reason, which is OK for an exact value, AtLeast for a lower bound and Fallback for the synthetic one.", "reason")
 	valueDesc    = perMetric("plumbline_metric_value", "The real value that was last served. Absent while every request fails.")
 	ageDesc      = perMetric("plumbline_metric_sample_age_seconds", "The age of the oldest sample behind the last answers, when they were served.")
 	failingDesc  = perMetric("plumbline_metric_failing", "Distinct requests whose last answer was this failure.", "reason", "hpa_namespace")
+	doubtedDesc  = perMetric("plumbline_metric_doubted", "Distinct requests whose last value was a lower bound, served or withheld.", "doubt", "hpa_namespace")
 	fallbackDesc = perMetric("plumbline_metric_fallback", "Distinct requests whose fallback is lifting or holding a workload.", "state", "hpa_namespace")
 
 	loadedDesc   = perSource("plumbline_config_last_reload_successful", "1 if the source's last load succeeded. At 0, older content is in force.")
@@ -43,7 +44,7 @@ type state struct {
 
 func (*state) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		answersDesc, valueDesc, ageDesc, failingDesc, fallbackDesc,
+		answersDesc, valueDesc, ageDesc, failingDesc, doubtedDesc, fallbackDesc,
 		loadedDesc, loadedAtDesc, metricsDesc, problemsDesc, entriesDesc, buildDesc,
 	} {
 		out <- desc

@@ -20,6 +20,7 @@ import (
 // The values of the reason label that are no error.
 const (
 	ok       = "OK"
+	atLeast  = "AtLeast"
 	fallback = "Fallback"
 )
 
@@ -86,6 +87,8 @@ func (t *Telemetry) Answered(v adapter.Evaluation) {
 	key := answer{identityOf(&v), label(v.Reason())}
 	if v.Fallback == adapter.Lifting {
 		key.reason = fallback
+	} else if v.AtLeast() {
+		key.reason = atLeast
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -98,7 +101,7 @@ func (t *Telemetry) startAnswers(id config.Identity) {
 	if _, started := t.answers[answer{id, ok}]; started {
 		return
 	}
-	for _, reason := range append(backends.Reasons(), ok, fallback) {
+	for _, reason := range append(backends.Reasons(), ok, atLeast, fallback) {
 		t.answers[answer{id, string(reason)}] = 0
 	}
 }

@@ -71,6 +71,11 @@ func (m Metric) row() report.Row {
 			verdict = report.Good("ok, proved zero")
 		}
 	}
+	for i, doubt := range m.Doubts {
+		if i > 0 || m.Reason == "" { // The first is in the message of an error.
+			notes = append(notes, report.Warn("doubt: "+doubt))
+		}
+	}
 	for _, warning := range m.Warnings {
 		notes = append(notes, report.Warn("warning: "+warning))
 	}

@@ -113,6 +113,8 @@ type reading struct {
 	// Value is the live answer: a total, or the mean of the pods. Error stands in its place.
 	Value *float64 `json:"value"`
 	Error string   `json:"error,omitempty"`
+	// AtLeast is true if Value is a lower bound.
+	AtLeast bool `json:"atLeast,omitempty"`
 	// Current is Value in the terms of TargetType: as it is, per pod, or in percent of requests.
 	// Displayed, from the HPA's status, and Target are in the same terms.
 	Current    *float64 `json:"current"`

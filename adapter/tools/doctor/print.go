@@ -137,6 +137,8 @@ func (r reading) row() report.Row {
 		live = report.Warn("no answer")
 	case r.Current == nil:
 		live = report.Plain(r.amount(*r.Value))
+	case r.AtLeast:
+		live = report.Warn("at least " + r.format(r.Current))
 	}
 	if r.Replicas != nil {
 		asks = strconv.Itoa(int(*r.Replicas))

@@ -42,7 +42,7 @@ func (f facts) read(m metric) reading {
 		r.Error = m.err.Error()
 		return r
 	}
-	r.Value = &m.answer.Value
+	r.Value, r.AtLeast = &m.answer.Value, m.answer.AtLeast
 
 	// pods is what the ratio of current to target is multiplied by. It is 0 if that is not known.
 	var pods float64

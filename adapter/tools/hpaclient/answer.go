@@ -34,6 +34,8 @@ type Answer struct {
 	Negative bool
 	// Fallback is true if Plumbline served its fallback and not a measurement.
 	Fallback bool
+	// AtLeast is true if Plumbline marked any item as a lower bound.
+	AtLeast bool
 	// Cautions are those that Plumbline sent with its answer, or with its error.
 	Cautions []caution.Caution
 }
@@ -57,6 +59,7 @@ func Read(q autoscaler.Question, items []Item) (Answer, error) {
 			answer.Pods[item.Object] = milli / 1000 // of several items for one pod, the last counts
 		}
 		answer.Negative = answer.Negative || item.Value.Sign() < 0
+		answer.AtLeast = answer.AtLeast || item.Labels[adapter.AtLeastLabel] == "true"
 		answer.Fallback = answer.Fallback || item.Labels[adapter.FallbackLabel] == "true"
 	}
 	if answer.Value = total / 1000; answer.Pods != nil {

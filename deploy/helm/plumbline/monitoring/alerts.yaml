@@ -20,22 +20,35 @@ groups:
           description: Its HPAs are frozen, and no namespace can finish deleting. See kubectl describe apiservice.
 
       - alert: PlumblineMetricFailing
-        expr: max by (metric, scope, resource, hpa_namespace, reason) (plumbline_metric_failing{metric!=""}) > 0
+        expr: |
+          max by (metric, scope, resource, hpa_namespace, reason) (plumbline_metric_failing{metric!=""}) > 0
+          unless on (metric, scope, resource, hpa_namespace, reason) (
+            plumbline_metric_failing{reason="PartialResult"} and on (metric, scope, resource, hpa_namespace) plumbline_metric_doubted
+          )
         for: 15m
         labels: {severity: warning, namespace: "{{ $labels.hpa_namespace }}"}
         annotations:
           summary: The metric {{ $labels.metric }} answers {{ $labels.reason }}{{ with $labels.hpa_namespace }} in the namespace {{ . }}{{ end }}.
           description: The HPAs that read it cannot scale down. plumbline doctor -A gives the cause and the fix.
 
-      # For a metric that never fails in one way for long enough to raise the alert above.
+      # A lower bound is withheld while it would lower a workload, and served otherwise. This covers both.
+      - alert: PlumblineMetricIncomplete
+        expr: max by (metric, scope, resource, hpa_namespace, doubt) (plumbline_metric_doubted) > 0
+        for: 15m
+        labels: {severity: warning, namespace: "{{ $labels.hpa_namespace }}"}
+        annotations:
+          summary: Part of the load is missing from the metric {{ $labels.metric }}{{ with $labels.hpa_namespace }} in the namespace {{ . }}{{ end }} ({{ $labels.doubt }}).
+          description: The HPAs that read it cannot scale down, and may scale up too little. plumbline doctor -A names what is missing.
+
+      # For a metric that never fails in one way for long enough to raise an alert above.
       - alert: PlumblineMetricUnreliable
         expr: |
           (
-              sum by (metric, scope, resource) (rate(plumbline_answers_total{metric!="", reason!="OK"}[5m]))
+              sum by (metric, scope, resource) (rate(plumbline_answers_total{metric!="", reason!~"OK|AtLeast"}[5m]))
             /
               sum by (metric, scope, resource) (rate(plumbline_answers_total{metric!=""}[5m]))
           ) > 0.1
-          unless on (metric, scope, resource) ALERTS{alertname="PlumblineMetricFailing", alertstate="firing"}
+          unless on (metric, scope, resource) ALERTS{alertname=~"PlumblineMetric(Failing|Incomplete)", alertstate="firing"}
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -14,6 +14,7 @@ tests:
       - {series: 'plumbline_answers_total{metric="queue", reason="BackendUnavailable"}', values: 0x20 4 8x38}
       - {series: 'plumbline_metric_failing{metric="queue", reason="BackendUnavailable"}', values: _x21 1 1 stale}
       - {series: 'plumbline_metric_failing{reason="NotConfigured"}', values: 1x10 stale}
+      - {series: 'plumbline_metric_doubted{metric="queue", doubt="RangeNotFilled"}', values: _x23 1x5 stale}
       - {series: 'plumbline_metric_fallback{metric="queue", state="holding"}', values: _x22 1 stale}
       - {series: 'plumbline_backend_calls_total{backend="prom", reason="OK"}', values: 0+4x20 80 80 84+4x37}
       - {series: 'plumbline_backend_calls_total{backend="prom", reason="BackendUnavailable"}', values: 0x20 4 8x38}
@@ -101,6 +102,39 @@ tests:
           - exp_labels: {severity: warning, metric: queue, reason: BackendUnavailable, hpa_namespace: mail, namespace: mail}
             exp_annotations:
               summary: The metric queue answers BackendUnavailable in the namespace mail.
+              description: The HPAs that read it cannot scale down. plumbline doctor -A gives the cause and the fix.
+
+  - name: a doubt that lasts is one alert, whether its bound is served or withheld
+    interval: 1m
+    input_series:
+      - {series: 'plumbline_metric_doubted{metric="rps", doubt="TargetsDown", hpa_namespace="shop"}', values: 1x50 stale}
+      - {series: 'plumbline_metric_failing{metric="rps", reason="PartialResult", hpa_namespace="shop"}', values: _x8 1x42 stale}
+      - {series: 'plumbline_answers_total{metric="rps", reason="AtLeast"}', values: 0+4x8 32x44}
+      - {series: 'plumbline_answers_total{metric="rps", reason="PartialResult"}', values: 0x8 4+4x44}
+    alert_rule_test:
+      - {alertname: PlumblineMetricIncomplete, eval_time: 14m}
+      - alertname: PlumblineMetricIncomplete
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, metric: rps, doubt: TargetsDown, hpa_namespace: shop, namespace: shop}
+            exp_annotations:
+              summary: Part of the load is missing from the metric rps in the namespace shop (TargetsDown).
+              description: The HPAs that read it cannot scale down, and may scale up too little. plumbline doctor -A names what is missing.
+      - {alertname: PlumblineMetricFailing, eval_time: 45m}
+      - {alertname: PlumblineMetricUnreliable, eval_time: 45m}
+      - {alertname: PlumblineMetricIncomplete, eval_time: 52m}
+
+  - name: a reply that the backend marks as partial is a failure, and no doubt
+    interval: 1m
+    input_series:
+      - {series: 'plumbline_metric_failing{metric="rps", reason="PartialResult"}', values: 1x20}
+    alert_rule_test:
+      - alertname: PlumblineMetricFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, metric: rps, reason: PartialResult}
+            exp_annotations:
+              summary: The metric rps answers PartialResult.
               description: The HPAs that read it cannot scale down. plumbline doctor -A gives the cause and the fix.
 
   - name: a metric fails every fourth poll, and another every twentieth
