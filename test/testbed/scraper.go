@@ -11,8 +11,9 @@ import (
 	"time"
 )
 
-// ScrapeInterval is how often a Scraper scrapes its targets and evaluates its rules.
-const ScrapeInterval = time.Second
+// scrapeInterval is how often a Scraper scrapes its targets and evaluates its
+// rules. It is also the timeout of a scrape, which a busy machine must meet.
+const scrapeInterval = 2 * time.Second
 
 const scraperConfig = prometheusConfig + `global: {scrape_interval: %[1]s, evaluation_interval: %[1]s}
 rule_files: [rules.yml]
@@ -53,7 +54,7 @@ func (b *Bed) PrepareScraper(options ScraperOptions) (*Scraper, error) {
 	discovery := httptest.NewServer(http.HandlerFunc(s.listTargets))
 	b.onClose(discovery.Close)
 
-	config := fmt.Sprintf(scraperConfig, ScrapeInterval, discovery.URL)
+	config := fmt.Sprintf(scraperConfig, scrapeInterval, discovery.URL)
 	if options.RemoteWrite != nil {
 		config += fmt.Sprintf(remoteWriteConfig, options.RemoteWrite.url)
 	}
