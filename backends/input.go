@@ -75,6 +75,8 @@ type Audit struct {
 	JustEnded int
 	// Appeared counts the counters that began within the range at a value above 0, which no rate shows.
 	Appeared int
+	// FirstScrape is true if none of the input's targets has been scraped twice yet.
+	FirstScrape bool
 	// Exported is true if live series name the object under the label's exported_ form.
 	Exported bool
 

@@ -18,7 +18,7 @@ const maxUneven = 0.2
 // coverageDoubts lists the ways in which a live input has less than minCoverage of its load.
 func (c Case) coverageDoubts(in backends.Input, s backends.Samples) []Doubt {
 	const reason = backends.PartialResult
-	var doubts []Doubt
+	doubts := c.firstScrape(in, s, reason)
 	if down, doubted := c.targetsDown(in, s, reason); doubted {
 		doubts = append(doubts, down)
 	}
@@ -44,6 +44,15 @@ func (c Case) coverageDoubts(in backends.Input, s backends.Samples) []Doubt {
 		doubts[i].input = in.Name
 	}
 	return doubts
+}
+
+// firstScrape doubts an input until a whole round of scrapes is in, as after a restart without storage.
+func (c Case) firstScrape(in backends.Input, s backends.Samples, reason backends.Reason) []Doubt {
+	if !s.FirstScrape || c.Definition.MinCoverage == 0 {
+		return nil
+	}
+	return []Doubt{newDoubt(FirstScrape, reason, "this passes after one scrape interval",
+		"the scraping of %s has only just begun, so some of its targets may be yet to come", in.Name)}
 }
 
 func (c Case) tooLittle(coverage float64) bool {

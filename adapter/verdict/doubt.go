@@ -33,6 +33,8 @@ const (
 	RangeNotFilled DoubtKind = "RangeNotFilled"
 	// NotSettled is a value that has only periods which may still be filling.
 	NotSettled DoubtKind = "NotSettled"
+	// FirstScrape is an input whose targets may not all have been scraped yet.
+	FirstScrape DoubtKind = "FirstScrape"
 	// MissingOperand is an empty input that erases a live one from the result.
 	MissingOperand DoubtKind = "MissingOperand"
 	// SeriesJustGone is a gauge that has just ended at a value other than 0.
@@ -43,7 +45,7 @@ const (
 	Overflow DoubtKind = "Overflow"
 )
 
-var doubtOrder = []DoubtKind{Mistake, TargetsDown, SeriesSilent, RangeNotFilled, NotSettled, MissingOperand, SeriesJustGone, Unexplained, Overflow}
+var doubtOrder = []DoubtKind{Mistake, TargetsDown, SeriesSilent, RangeNotFilled, FirstScrape, NotSettled, MissingOperand, SeriesJustGone, Unexplained, Overflow}
 
 // maxDoubts is how many a value keeps.
 const maxDoubts = 5

@@ -59,10 +59,10 @@ func (c Case) liveInput(in backends.Input, s backends.Samples, sub subject) term
 }
 
 func (c Case) inputWithoutFreshSeries(in backends.Input, s backends.Samples, sub subject) term {
-	var t term
 	if sub.assumed {
-		s.Down, s.Silent, s.JustEnded = nil, backends.Silence{}, 0
+		s.Down, s.Silent, s.JustEnded, s.FirstScrape = nil, backends.Silence{}, 0, false
 	}
+	t := term{doubts: c.firstScrape(in, s, backends.NoData)}
 	if down, doubted := c.targetsDown(in, s, backends.Stale); doubted {
 		t.doubts = []Doubt{down}
 	}

@@ -91,13 +91,17 @@ func (f *fetch) askFill(s *source) {
 	thin, unfilled := map[string]bool{}, false
 	for key, g := range s.groups {
 		fill, reporting, expected := fillOf(key.object), g.within(f.pause(s, key.job)), s.counts.expected[key.job]
+		overdue := s.of(key.object).Silent.Reporting == 0
+		if overdue {
+			reporting = g.within(f.freshAge()) // Series that are all a little late may have a gap besides.
+		}
 		inRange, full := 0, min(s.counts.held[key][expected], reporting)
 		for _, series := range s.counts.held[key] {
 			inRange += series
 		}
 		fill.Expected, fill.Full, fill.Short = fill.Expected+reporting*expected, fill.Full+full, fill.Short+reporting-full
 		unfilled = unfilled || (reporting > 0 && (full < reporting || !fill.Started))
-		if reporting > inRange || (reporting > 0 && s.counts.held[key][needed-1] > 0) {
+		if !overdue && (reporting > inRange || (reporting > 0 && s.counts.held[key][needed-1] > 0)) {
 			thin[key.instance] = true
 		}
 	}

@@ -29,19 +29,17 @@ type history struct {
 	// seenWithinHour and recent are asked only if an object has no live series.
 	seenWithinHour bool
 	recent         map[string]bool
-	// silent counts the series that have fallen silent, and oldest is the age of the first that did.
+	// silent counts the series that have fallen silent. Stops counts them by their age, where others go on.
 	silent map[group]int
-	oldest time.Duration
-	// before counts the series that there were then, by each of successorLeads.
-	before [len(successorLeads)]map[group]int
+	stops  map[time.Duration]int
+	// beforeFirst counts the series that there were when the first fell silent, by each of
+	// successorLeads. BeforeLater has such counts for other moments at which some did.
+	beforeFirst [len(successorLeads)]map[group]int
+	beforeLater []map[group]int
 }
 
-// successorLeads are how long before a series stops its successor may have started. The shorter ones
-// serve where the source has no samples that early.
-var successorLeads = [...]time.Duration{time.Minute, 10 * time.Second, 0}
-
 func (f *fetch) askEarlierSeries(s *source) {
-	s.history.earlier, s.history.silent = map[string]int{}, map[group]int{}
+	s.history.earlier, s.history.silent, s.history.stops = map[string]int{}, map[group]int{}, map[time.Duration]int{}
 	for _, ago := range []time.Duration{f.lookback, f.lookback + serverLookback} {
 		f.ask(f.grouped(parser.COUNT, s, s.selector(ago)), func(r row) {
 			object := f.groupOf(s, r).object
@@ -122,70 +120,7 @@ func (f *fetch) addSilent(s *source, key group, age time.Duration, series int) {
 	facts.Silent.Lost += lost * float64(series)
 	s.history.silent[key] += series
 	if facts.Live > 0 && age != anyAge {
-		s.history.oldest = max(s.history.oldest, age)
-	}
-}
-
-// askSuccessors counts the series that there were when the first one fell silent. As many of them as
-// there are reporting now have been replaced.
-func (f *fetch) askSuccessors(s *source) {
-	if s.history.oldest == 0 {
-		return
-	}
-	at := func(t time.Time) *parser.VectorSelector {
-		pinned := s.selector(0)
-		pinned.OriginalOffset, pinned.Timestamp = 0, new(t.UnixMilli())
-		return pinned
-	}
-	stopped, resolution := f.at.Add(-s.offset-s.history.oldest), f.resolution(s)
-	// A series that had stopped before then was replaced earlier, and would count twice.
-	sampledThen := lastWithin(at(stopped.Add(f.maxAge)), f.maxAge+resolution)
-	for i, lead := range successorLeads {
-		before := map[group]int{}
-		s.history.before[i] = before
-		there := chain(parser.LAND, at(stopped.Add(resolution-lead)), sampledThen)
-		f.ask(f.grouped(parser.COUNT, s, there, jobLabel, instanceLabel), func(r row) { before[f.groupOf(s, r)] = int(r.value) })
-	}
-}
-
-// turnover compares an object's series now with those before the silence.
-type turnover struct {
-	series, targets int
-	// missing counts the series that the targets which go on have lost.
-	missing int
-}
-
-func (f *fetch) countSuccessors(s *source) {
-	settled := map[string]bool{}
-	for _, before := range s.history.before {
-		changes := map[string]*turnover{}
-		for key, series := range before {
-			if changes[key.object] == nil {
-				changes[key.object] = &turnover{}
-			}
-			change, reporting := changes[key.object], s.groups[key].within(f.pause(s, key.job))
-			change.series += series
-			if reporting > 0 {
-				change.missing += max(series-reporting, 0)
-			} else {
-				change.targets++
-			}
-		}
-		for key, g := range s.groups {
-			if change := changes[key.object]; change != nil && before[key] == 0 && g.within(f.pause(s, key.job)) > 0 {
-				change.targets--
-			}
-		}
-		for object, change := range changes {
-			if silent := &s.of(object).Silent; !settled[object] {
-				missing := change.series - silent.Reporting
-				// A new target replaces an old one, even before it has as many series.
-				if change.targets <= 0 {
-					missing = min(missing, change.missing)
-				}
-				silent.Replaced, settled[object] = silent.Series-min(max(missing, 0), silent.Series), true
-			}
-		}
+		s.history.stops[age] += series
 	}
 }
 

@@ -26,6 +26,8 @@ type failingTarget struct {
 	labels backends.Labels
 	// fed has what it last reported for each object, if it ever fed the source.
 	fed map[string]float64
+	// left is true if it is no longer scraped, although no stale marker says so.
+	left bool
 }
 
 // beside selects a metric that the source's targets have too, such as up.
@@ -94,10 +96,50 @@ func (f *fetch) askWhatTargetsFed(s *source) {
 	selector, byTarget := s.onTargets(s.failing)
 	f.askFed(s, byTarget, chain(parser.MUL, f.grouped(parser.GROUP, s, lastWithin(selector, targetMemory), jobLabel, instanceLabel), number(0)))
 	f.askFed(s, byTarget, f.grouped(parser.SUM, s, s.load(selector, targetMemory), jobLabel, instanceLabel))
+	f.askWhichTargetsLeft(s, selector)
 	if s.total(live) == 0 && s.namesTargets() {
 		s.noTargetUp = true
 		f.ask(aggregate(parser.GROUP, chain(parser.EQLC, f.beside(s, equalTo(nameLabel, upMetric)), number(1))), func(row) { s.noTargetUp = false })
 	}
+}
+
+// askWhichTargetsLeft finds the targets that failed as they terminated, on a server that gets no stale
+// markers. Their last up stays selected, and so do their series, which are missed as silent ones until
+// they are replaced.
+func (f *fetch) askWhichTargetsLeft(s *source, ofFailing *parser.VectorSelector) {
+	up, unmarked := f.beside(s, equalTo(nameLabel, upMetric)), *ofFailing
+	unmarked.OriginalOffset += f.maxAge / 2
+	unscraped := chain(parser.GTR, ageOf(up), number((s.offset + f.maxAge).Seconds()))
+	f.ask(aggregate(parser.GROUP, matchedOn(parser.LAND, unscraped, &unmarked, jobLabel, instanceLabel), jobLabel, instanceLabel), func(r row) {
+		for i := range s.failing {
+			s.failing[i].left = s.failing[i].left || s.failing[i].target == targetOf(r)
+		}
+	})
+}
+
+// askFirstScrapes asks, of a source with no past, whether its targets have been scraped only once. The
+// server scrapes them in turn, so others may then be yet to come. A range shows that by itself.
+func (f *fetch) askFirstScrapes(s *source) {
+	instances := map[string]bool{}
+	for key := range s.groups {
+		instances[key.instance] = true
+	}
+	if s.countsSamples() || len(s.history.earlier) > 0 || instances[""] || (len(instances) == 0 && !s.namesTargets()) {
+		return
+	}
+	// Unlike up, which some senders make up, this comes only from a scrape.
+	scrapes := f.beside(s, equalTo(nameLabel, "scrape_samples_scraped"))
+	if len(instances) > 0 {
+		scrapes.LabelMatchers = withMatchers(scrapes.LabelMatchers, onInstances(instances)...)
+	}
+	f.ask(chain(parser.EQLC, aggregate(parser.MAX, call("count_over_time", over(scrapes, f.lookback))), number(1)), func(row) {
+		if len(s.facts) == 0 {
+			s.of("")
+		}
+		for _, facts := range s.facts {
+			facts.FirstScrape = true
+		}
+	})
 }
 
 func (f *fetch) askWhatExportersFed(s *source) {
@@ -134,6 +176,7 @@ func (s *source) namesTargets() bool {
 }
 
 func (f *fetch) countTargets(s *source) {
+	s.failing = slices.DeleteFunc(s.failing, func(t failingTarget) bool { return t.left && s.total(live) > 0 })
 	slices.SortFunc(s.failing, func(a, b failingTarget) int { return strings.Compare(a.signal, b.signal) })
 	down := map[group]bool{}
 	for _, t := range s.failing {
