@@ -27,8 +27,9 @@ func (f *fetch) askSuccessors(s *source) {
 		return pinned
 	}
 	count := func(series parser.Expr, age time.Duration) map[group]int {
-		// A series that had stopped before then was replaced earlier, and would count twice.
-		there := chain(parser.LAND, series, lastWithin(at(age-f.maxAge), f.maxAge+resolution))
+		// A series that had stopped before then was replaced earlier and would count twice, unless it is back.
+		wentOn := chain(parser.LOR, lastWithin(at(age-f.maxAge), f.maxAge+resolution), s.sampledSince(s.selector(0), f.longestPause(s)))
+		there := chain(parser.LAND, series, wentOn)
 		counts := map[group]int{}
 		f.ask(f.grouped(parser.COUNT, s, there, jobLabel, instanceLabel), func(r row) { counts[f.groupOf(s, r)] = int(r.value) })
 		return counts
@@ -40,7 +41,8 @@ func (f *fetch) askSuccessors(s *source) {
 		s.history.beforeFirst[i] = count(at(moments[0]-resolution+lead), moments[0])
 	}
 	for _, age := range moments {
-		series := parser.Expr(at(age - resolution + successorLeads[0]))
+		// A series that had just come back from failed scrapes was not new.
+		series := chain(parser.LOR, at(age-resolution+successorLeads[0]), at(age+targetMemory/6), at(age+targetMemory/2), at(age+targetMemory))
 		if age > together {
 			// A new series that stopped then is no successor.
 			series = chain(parser.LOR, series, chain(parser.LUNLESS, at(age-resolution+successorLeads[1]), lastWithin(s.selector(0), age-together)))
