@@ -42,7 +42,8 @@ func (f *fetch) askSuccessors(s *source) {
 	}
 	for _, age := range moments {
 		// A series that had just come back from failed scrapes was not new.
-		series := chain(parser.LOR, at(age-resolution+successorLeads[0]), at(age+targetMemory/6), at(age+targetMemory/2), at(age+targetMemory))
+		known := call("last_over_time", subquery(s.selector(age+successorLeads[0]), targetMemory, serverLookback))
+		series := chain(parser.LOR, at(age-resolution+successorLeads[0]), known)
 		if age > together {
 			// A new series that stopped then is no successor.
 			series = chain(parser.LOR, series, chain(parser.LUNLESS, at(age-resolution+successorLeads[1]), lastWithin(s.selector(0), age-together)))
