@@ -6,6 +6,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/caution"
+	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/teams"
 )
 
@@ -38,12 +39,13 @@ func (e *Engine) Cautions(ctx context.Context, v Evaluation) []caution.Caution {
 	return cautions
 }
 
-// Misuses lists what cannot be meant in the way that an HPA makes a request. It asks no backend.
-func (e *Engine) Misuses(ctx context.Context, request Request, reader autoscaler.Reader) []caution.Caution {
-	v := e.find(ctx, request)
+// Misuses lists what cannot be meant in the way that an HPA reads a metric, and returns the metric's
+// definition, or nil if it has none. It asks no backend.
+func (e *Engine) Misuses(ctx context.Context, question autoscaler.Question, reader autoscaler.Reader) (*config.Definition, []caution.Caution) {
+	v := e.findQuestion(ctx, question)
 	if v.Definition == nil {
-		return nil
+		return nil, nil
 	}
-	query, _ := e.resolve(ctx, v.Definition, request) // Without one, the metric's name is judged.
-	return caution.Misuses(request.Metric, query, reader)
+	query, _ := e.resolve(ctx, v.Definition, v.Request) // Without one, the metric's name is judged.
+	return v.Definition, caution.Misuses(v.Definition.Name, query, reader)
 }

@@ -19,6 +19,7 @@ type checkOptions struct {
 	check.Options
 	sources  sources
 	selector string
+	hpaFiles []string
 	format   report.Format
 }
 
@@ -34,6 +35,7 @@ It exits with 1 if there is a mistake, or a metric fails. With --strict, a warni
 metric does the same.`,
 		Example: `  plumbline check --config config.yaml
   plumbline check --config team-configmap.yaml
+  plumbline check --config config.yaml -f hpa.yaml --strict
   plumbline check --config config.yaml --live
   plumbline check --config config.yaml --live --metric queue-depth -n shop --selector queue=orders`,
 		Args: cobra.NoArgs,
@@ -41,6 +43,7 @@ metric does the same.`,
 	}
 	flags := command.Flags()
 	o.sources.addFlags(flags)
+	flags.StringArrayVarP(&o.hpaFiles, "filename", "f", nil, "File with HPAs whose targets to check against their metrics, or - for standard input. May be repeated.")
 	flags.BoolVar(&o.Live, "live", false, "Evaluate each metric against its backend.")
 	flags.BoolVar(&o.Strict, "strict", false, "Also fail on a warning, and on a metric that --live has to skip. For CI.")
 	flags.StringVar(&o.Metric, "metric", "", "Check only this metric.")
@@ -58,6 +61,13 @@ func (o *checkOptions) run(command *cobra.Command) error {
 	var err error
 	if o.Selector, err = labels.Parse(o.selector); err != nil {
 		return fmt.Errorf("--selector: %w", err)
+	}
+	for _, path := range o.hpaFiles {
+		hpas, err := readHPAs(path, command.InOrStdin())
+		if err != nil {
+			return err
+		}
+		o.HPAs = append(o.HPAs, hpas...)
 	}
 	result, err := o.check(command)
 	if err != nil {

@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
+	"github.com/plumbline/plumbline/adapter/caution"
 	"github.com/plumbline/plumbline/adapter/debug"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
@@ -33,6 +36,8 @@ type Options struct {
 	Selector  labels.Selector
 	// Object is the name of the object that a custom metric describes.
 	Object string
+	// HPAs are held against the metrics that they read.
+	HPAs []*autoscaler.HPA
 	// Progress, if it is not nil, is told of each live metric that is done, from several goroutines.
 	Progress func(done, total int)
 }
@@ -88,6 +93,10 @@ func Run(ctx context.Context, engine *adapter.Engine, options Options) Report {
 		})
 	}
 	_ = group.Wait() // Failures are in the report.
+	misuses := options.misuses(ctx, engine)
+	for i, d := range definitions {
+		report.Metrics[i].Warnings = append(report.Metrics[i].Warnings, misuses[d]...)
+	}
 
 	if options.Metric != "" && len(definitions) == 0 {
 		// It is not configured, and the engine knows what is near.
@@ -98,6 +107,27 @@ func Run(ctx context.Context, engine *adapter.Engine, options Options) Report {
 		return m.Reason != "" || (options.Strict && (m.Skipped != "" || len(m.Warnings) > 0))
 	})
 	return report
+}
+
+// misuses returns, for each definition, warnings of how the HPAs read it.
+func (o Options) misuses(ctx context.Context, engine *adapter.Engine) map[*config.Definition][]string {
+	warnings := map[*config.Definition][]string{}
+	for _, hpa := range o.HPAs {
+		for _, metric := range autoscaler.Metrics(hpa) {
+			question, err := metric.Question(cmp.Or(hpa.Namespace, o.Namespace, "default"))
+			if err != nil || metric.PerPod() {
+				continue
+			}
+			definition, cautions := engine.Misuses(ctx, question, autoscaler.NewReader(hpa, metric, autoscaler.DefaultTolerance, autoscaler.Size{}))
+			for _, c := range cautions {
+				// Beside other metrics, this one need not be what wakes the workload.
+				if c.Kind != caution.CannotWake || len(hpa.Spec.Metrics) == 1 {
+					warnings[definition] = append(warnings[definition], c.Seen+"; "+c.Fix)
+				}
+			}
+		}
+	}
+	return warnings
 }
 
 func (o Options) try(ctx context.Context, engine *adapter.Engine, d *config.Definition) Metric {

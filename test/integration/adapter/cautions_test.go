@@ -7,10 +7,10 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
-	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/caution"
 	"github.com/plumbline/plumbline/adapter/tools/check"
+	"github.com/plumbline/plumbline/config/manifest"
 	"github.com/plumbline/plumbline/test/rig"
 )
 
@@ -50,7 +50,8 @@ func TestMisuses(t *testing.T) {
 		t.Run(row.name, func(t *testing.T) {
 			r := rig.Start(t, "  - {name: "+row.metric+", "+row.definition+"}")
 			kinds := func(reader autoscaler.Reader) (kinds []caution.Kind) {
-				for _, c := range r.Engine.Misuses(t.Context(), adapter.Request{Namespace: rig.Namespace, Metric: row.metric}, reader) {
+				_, cautions := r.Engine.Misuses(t.Context(), autoscaler.Question{Type: autoscaler.External, Namespace: rig.Namespace, Metric: row.metric}, reader)
+				for _, c := range cautions {
 					if parsed, ok := caution.Parse(c.String()); !ok || parsed != c {
 						t.Errorf("%q is read back as %+v", c, parsed)
 					}
@@ -90,6 +91,22 @@ func TestCheckWarnsOfAStatisticThatCannotBeMeant(t *testing.T) {
 				t.Errorf("got %q, ok %t, strictly %t; want %q", got, lenient.OK, strict.OK, row.want)
 			}
 		})
+	}
+}
+
+func TestCheckWarnsOfAnHPAThatDividesTwice(t *testing.T) {
+	r := rig.Start(t, "  - {name: Requests, "+awsMetric("AWS/ApplicationELB", "RequestCountPerTarget", "Sum")+"}")
+	for target, warns := range map[string]bool{"type: AverageValue, averageValue: 100": true, "type: Value, value: 100": false} {
+		hpas, err := manifest.HPAs("hpa.yaml", []byte(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
+  spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, maxReplicas: 6,
+    metrics: [{type: External, external: {metric: {name: Requests}, target: {`+target+`}}}]}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		warnings := check.Run(t.Context(), r.Engine, check.Options{HPAs: hpas}).Metrics[0].Warnings
+		if strings.Contains(strings.Join(warnings, ""), "HPA web divides it by the pods again") != warns {
+			t.Errorf("with %s: got %q", target, warnings)
+		}
 	}
 }
 
