@@ -70,7 +70,7 @@ linters:
             - pkg: github.com/plumbline/plumbline/config/compat
               desc: the engine reads definitions, whatever format they came from
         storage:
-          files: ["**/adapter/internal/**"]
+          files: ["**/adapter/internal/cache/**", "**/adapter/internal/pool/**", "**/adapter/internal/history/**"]
           deny:
             - pkg: github.com/plumbline/plumbline/adapter/verdict
               desc: the cache, the pool and the history judge nothing
