@@ -81,7 +81,7 @@ func (e *Engine) findQuestion(ctx context.Context, question autoscaler.Question)
 // from a reading those that existed. The error says that the history cannot be read.
 func (p *Past) Read(ctx context.Context, history backends.History, at time.Time, live func(backends.Reading) []string) (backends.Reading, error) {
 	if p.AskedAt = at; p.Err != nil {
-		return backends.Reading{}, nil
+		return backends.Reading{}, nil //nolint:nilerr // That is each poll's answer, and no failure to read.
 	}
 	// The server audits only a value that could lower a workload. Here that differs from poll to poll.
 	request := gather.Request{Query: p.Query, Case: verdict.Case{Definition: p.Definition}, FetchOptions: backends.FetchOptions{At: at, Audit: true}}

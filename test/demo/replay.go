@@ -21,7 +21,9 @@ var replayedHPA []byte
 // checkoutLoad is in requests per second, some hours into a day with a peak at noon and a higher one
 // in the evening.
 func checkoutLoad(hours float64) float64 {
-	peak := func(at, width, height float64) float64 { return height * math.Exp(-math.Pow((hours-at)/width, 2)) }
+	peak := func(at, width, height float64) float64 {
+		return height * math.Exp(-(hours-at)*(hours-at)/(width*width))
+	}
 	return (120 + peak(11, 3.5, 480) + peak(19, 2.2, 830)) * (1 + 0.03*math.Sin(9*hours) + 0.02*math.Sin(23*hours))
 }
 

@@ -37,21 +37,21 @@ func (s *simulation) findRealReplicas(candidates []*config.Backend) *realReplica
 	}
 	add("kube_horizontalpodautoscaler_status_current_replicas", "horizontalpodautoscaler", s.hpa.Name)
 
-	real := &realReplicas{}
+	found := &realReplicas{}
 	template, problems := prometheus.Compile(prometheus.Spec{Query: strings.Join(terms, " or ")}, "", backends.Options{})
 	if len(problems) > 0 {
-		return real
+		return found
 	}
 	for _, backend := range candidates {
 		if _, ok := backend.Settings.(*prometheus.Settings); ok && len(backend.Problems) == 0 {
 			var err error
-			if real.query, err = template.Resolve(backends.Request{Namespace: s.hpa.Namespace}); err == nil {
-				real.history = s.open(backend)
+			if found.query, err = template.Resolve(backends.Request{Namespace: s.hpa.Namespace}); err == nil {
+				found.history = s.open(backend)
 			}
 			break
 		}
 	}
-	return real
+	return found
 }
 
 // read returns the size at the next step. The replay is worth having without it, so a failure is no error.

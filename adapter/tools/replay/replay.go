@@ -110,7 +110,7 @@ func checkTargets(simulations []*simulation, targets []Target) error {
 		err := fmt.Errorf("--target: no HPA has a metric %s that can be replayed", message.Quote(target.Metric))
 		slices.Sort(names)
 		if near := message.Nearest(target.Metric, slices.Compact(names), 1); len(near) > 0 {
-			return fmt.Errorf("%w; did you mean %q?", err, near[0]) //nolint:staticcheck // It ends with a question.
+			return fmt.Errorf("%w; did you mean %q?", err, near[0])
 		}
 		return err
 	}

@@ -144,9 +144,9 @@ func (s *simulation) run(ctx context.Context, progress func(steps int)) *result 
 }
 
 func (s *simulation) step(ctx context.Context, at time.Time, variants []*variant) error {
-	real := s.real.read(ctx, at)
+	realSize := s.real.read(ctx, at)
 	for _, source := range s.sources {
-		if err := cmp.Or(ctx.Err(), source.read(ctx, at, real)); err != nil {
+		if err := cmp.Or(ctx.Err(), source.read(ctx, at, realSize)); err != nil {
 			return fmt.Errorf("the history of %s cannot be read: %w", source.metric, err)
 		}
 	}

@@ -59,8 +59,8 @@ func newSource(ctx context.Context, engine *adapter.Engine, hpa *autoscaler.HPA,
 	}, nil
 }
 
-// read moves to a step. Real is the size that the workload really had, or NaN.
-func (s *source) read(ctx context.Context, at time.Time, real float64) error {
+// read moves to a step. RealSize is what the workload really had, or NaN.
+func (s *source) read(ctx context.Context, at time.Time, realSize float64) error {
 	var pods []string
 	reading, err := s.past.Read(ctx, s.history, at, func(reading backends.Reading) []string {
 		pods = podsIn(reading, s.past.Definition.ObjectLabel, s.workload)
@@ -69,20 +69,24 @@ func (s *source) read(ctx context.Context, at time.Time, real float64) error {
 	if err != nil {
 		return err
 	}
-	s.onlyRates = s.onlyRates && !slices.ContainsFunc(reading.Inputs, func(in backends.Input) bool {
-		return in.Role == backends.InValue && !slices.Contains([]string{"rate", "irate", "increase"}, in.Function)
-	})
+	s.onlyRates = s.onlyRates && (len(reading.Series) == 0 || readsOnlyRates(reading))
 	switch s.sharedBy = 0; {
 	case s.past.Err != nil:
 	case s.past.Definition.PerReplica != nil:
 		s.sharedBy = 1
 	case s.metric.Type == autoscaler.Pods:
 		s.sharedBy = float64(len(pods))
-	case s.metric.TargetType() == autoscalingv2.ValueMetricType && real > 0:
-		s.sharedBy = real
+	case s.metric.TargetType() == autoscalingv2.ValueMetricType && realSize > 0:
+		s.sharedBy = realSize
 	}
 	s.rescaled = s.rescaled || s.sharedBy > 0
 	return nil
+}
+
+func readsOnlyRates(reading backends.Reading) bool {
+	return len(reading.Inputs) > 0 && !slices.ContainsFunc(reading.Inputs, func(in backends.Input) bool {
+		return in.Role == backends.InValue && !slices.Contains([]string{"rate", "irate", "increase"}, in.Function)
+	})
 }
 
 var errNoPods = backends.Errorf(backends.NoData, "add an External or Object metric that can wake it", "the workload has no pods")

@@ -101,13 +101,13 @@ func TestBadInputIsNamed(t *testing.T) {
 	}
 }
 
-// BenchmarkReplay replays a daily wave with an outage of half an hour each day.
+// BenchmarkReplay replays a daily wave with an outage of half an hour each day: a week, and a tenth of it.
 func BenchmarkReplay(b *testing.B) {
 	const day = 24 * time.Hour
-	config := writeRequests(b, prometheus, "benchmark", 70*day,
+	config := writeRequests(b, prometheus, "benchmark", 7*day,
 		func(ago time.Duration) float64 { return 100 + 80*math.Sin(2*math.Pi*ago.Hours()/24) },
 		func(ago time.Duration) bool { return (ago+day/2)%day < 30*time.Minute })
-	for _, since := range []string{"7d", "70d"} {
+	for _, since := range []string{"16h48m", "7d"} {
 		b.Run(since, func(b *testing.B) {
 			for b.Loop() {
 				if _, stderr, err := replay(b, hpaOnRequests, "--config", config, "-f", "-", "--since", since); err != nil {

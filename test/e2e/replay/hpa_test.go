@@ -103,7 +103,7 @@ func TestAReplayMatchesTheRealHPA(t *testing.T) {
 	must(t, workloads[0].Holds(ctx, scenarios[0].high, 3))
 	settle(func(s scenario) int32 { return s.after })
 	must(t, workloads[0].Holds(ctx, scenarios[0].after, 2))
-	real := stop()
+	watched := stop()
 
 	hpas := replayJSON(t, "", "--config", file(t, config), "--kubeconfig", cluster.Kubeconfig, "-n", "shop", "--since", since.Format(time.RFC3339Nano),
 		"--sync-period", syncPeriod.String(), "--downscale-stabilization", window.String())
@@ -111,7 +111,7 @@ func TestAReplayMatchesTheRealHPA(t *testing.T) {
 		t.Fatalf("%d HPAs were replayed, want %d", len(hpas), len(scenarios))
 	}
 	for i, hpa := range hpas {
-		got, want := slices.CompactFunc(hpa.Steps, func(a, b resize) bool { return a.Replicas == b.Replicas }), real[hpa.Name]
+		got, want := slices.CompactFunc(hpa.Steps, func(a, b resize) bool { return a.Replicas == b.Replicas }), watched[hpa.Name]
 		if sizes(got) != sizes(want) || hpa.Summary.SecondsHeld["Stale"] == 0 {
 			t.Errorf("%+v: the replay gives %s, held for %v; the real HPA gave %s", scenarios[i], sizes(got), hpa.Summary.SecondsHeld, sizes(want))
 			continue
