@@ -181,7 +181,8 @@ func either(left, right term, exclusive, readsZero bool) term {
 		return right
 	case left.empty != nil:
 		// A 0 on the right may be a default too, as in "or up - 1".
-		return beside(right, left, exclusive && !(readsZero && len(doubtsOf(left.doubts, TargetsDown)) > 0))
+		mayBeDefault := readsZero && len(doubtsOf(left.doubts, TargetsDown)) > 0
+		return beside(right, left, exclusive && !mayBeDefault)
 	case right.empty != nil || right.zero:
 		return beside(left, right, exclusive || right.zero)
 	case exclusive && !left.filtered:
