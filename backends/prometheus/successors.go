@@ -28,8 +28,7 @@ func (f *fetch) askSuccessors(s *source) {
 	}
 	count := func(series parser.Expr, age time.Duration) map[group]int {
 		// A series that had stopped before then was replaced earlier and would count twice, unless it is back.
-		wentOn := chain(parser.LOR, lastWithin(at(age-f.maxAge), f.maxAge+resolution), s.sampledSince(s.selector(0), f.longestPause(s)))
-		there := chain(parser.LAND, series, wentOn)
+		there := chain(parser.LAND, series, lastWithin(s.selector(0), age+resolution))
 		counts := map[group]int{}
 		f.ask(f.grouped(parser.COUNT, s, there, jobLabel, instanceLabel), func(r row) { counts[f.groupOf(s, r)] = int(r.value) })
 		return counts
