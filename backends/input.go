@@ -82,6 +82,8 @@ type Audit struct {
 
 	// Load is that of the live series. It is measured only if something is missing.
 	Load float64
+	// LoadAtFailure is that of all series just before the last target went down, or 0 if it is not known.
+	LoadAtFailure float64
 	// Targets counts the scrape targets that feed the input now, and Down lists those that failed to.
 	Targets int
 	Down    []Target

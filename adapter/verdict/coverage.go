@@ -69,15 +69,28 @@ func share(present, missing, presentLoad, missingLoad float64) float64 {
 	return byCount
 }
 
-// targetsDown weighs each target by what it last reported, or like the others if that is more.
+// keptSinceFailure is the share of their load that the live targets have kept since the others went down.
+func keptSinceFailure(s backends.Samples) float64 {
+	before := s.LoadAtFailure
+	for _, target := range s.Down {
+		before -= target.Load
+	}
+	if s.Load <= 0 || before <= s.Load {
+		return 1
+	}
+	return s.Load / before
+}
+
+// targetsDown weighs each target by what it last reported, or like the others if that is more. Its load
+// is taken to have fallen as theirs has, or one ordinary target would hold a workload whose load falls.
 func (c Case) targetsDown(in backends.Input, s backends.Samples, reason backends.Reason) (Doubt, bool) {
 	if len(s.Down) == 0 {
 		return Doubt{}, false
 	}
-	var missingLoad float64
+	missingLoad, kept := 0.0, keptSinceFailure(s)
 	names := make([]string, len(s.Down))
 	for i, target := range s.Down {
-		missingLoad += max(target.Load, s.Load/float64(max(s.Targets, 1)))
+		missingLoad += max(kept*target.Load, s.Load/float64(max(s.Targets, 1)))
 		names[i] = message.Clip(target.Name, 60)
 		if target.Signal != "up" {
 			names[i] += " with " + message.Clip(target.Signal, 40) + " == 0"

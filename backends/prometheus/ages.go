@@ -34,6 +34,8 @@ type observed struct {
 	history history
 	counts  sampleCounts
 	failing []failingTarget
+	// lastFailure is about when the last of them gave its last sample.
+	lastFailure time.Time
 	// noTargetUp is true if the source is empty, and all the targets that it names are down.
 	noTargetUp bool
 	// gateways has, for each target that is a Pushgateway, the labels of one of its groups.

@@ -35,7 +35,7 @@ func (f *fetch) beginAudit(s *source) {
 func (f *fetch) audit(ctx context.Context, sources []*source) error {
 	rounds := [][]func(*source){
 		{f.askSilentSeries, f.askFill, f.askWhatTargetsFed, f.askFirstScrapes, f.askPushTimes},
-		{f.askSuccessors, f.askSilentLoad, f.askSilentGauges, f.askEndTimes, f.askWhatExportersFed, f.askLiveLoad},
+		{f.askSuccessors, f.askSilentLoad, f.askSilentGauges, f.askEndTimes, f.askWhatExportersFed, f.askLiveLoad, f.askLoadAtFailure},
 		{f.countSuccessors, f.countTargets},
 	}
 	for i, round := range rounds {

@@ -21,6 +21,7 @@ func (f *fetch) askSuccessors(s *source) {
 		return
 	}
 	resolution := f.resolution(s)
+	// A fixed time keeps the text of a probe the same from poll to poll, so a replay reads it once.
 	at := func(age time.Duration) *parser.VectorSelector {
 		pinned := s.selector(0)
 		pinned.OriginalOffset, pinned.Timestamp = 0, new(f.at.Add(-s.offset-age).UnixMilli())
@@ -41,11 +42,12 @@ func (f *fetch) askSuccessors(s *source) {
 	}
 	for _, age := range moments {
 		// A series that had just come back from failed scrapes was not new.
-		known := call("last_over_time", subquery(s.selector(age+successorLeads[0]), targetMemory, serverLookback))
-		series := chain(parser.LOR, at(age-resolution+successorLeads[0]), known)
+		before, hourBefore := at(age-resolution+successorLeads[0]), subquery(s.selector(-s.offset), targetMemory, serverLookback)
+		hourBefore.Timestamp = before.Timestamp
+		series := chain(parser.LOR, before, call("last_over_time", hourBefore))
 		if age > together {
 			// A new series that stopped then is no successor.
-			series = chain(parser.LOR, series, chain(parser.LUNLESS, at(age-resolution+successorLeads[1]), lastWithin(s.selector(0), age-together)))
+			series = chain(parser.LOR, series, chain(parser.LUNLESS, at(age-resolution+successorLeads[1]), lastWithin(at(age-together-f.maxAge), f.maxAge)))
 		}
 		s.history.beforeLater = append(s.history.beforeLater, count(series, age))
 	}

@@ -97,10 +97,26 @@ func (f *fetch) askWhatTargetsFed(s *source) {
 	f.askFed(s, byTarget, chain(parser.MUL, f.grouped(parser.GROUP, s, lastWithin(selector, targetMemory), jobLabel, instanceLabel), number(0)))
 	f.askFed(s, byTarget, f.grouped(parser.SUM, s, s.load(selector, targetMemory), jobLabel, instanceLabel))
 	f.askWhichTargetsLeft(s, selector)
+	if s.timed() && s.total(live) > 0 {
+		lastSamples := call("max_over_time", subquery(call("timestamp", selector), targetMemory, markerStep))
+		f.ask(aggregate(parser.MAX, lastSamples), func(r row) { s.lastFailure = unixTime(r.value) })
+	}
 	if s.total(live) == 0 && s.namesTargets() {
 		s.noTargetUp = true
 		f.ask(aggregate(parser.GROUP, chain(parser.EQLC, f.beside(s, equalTo(nameLabel, upMetric)), number(1))), func(row) { s.noTargetUp = false })
 	}
+}
+
+// askLoadAtFailure asks what all targets reported just before the last of them went down.
+func (f *fetch) askLoadAtFailure(s *source) {
+	if s.lastFailure.IsZero() {
+		return
+	}
+	then := s.selector(0)
+	then.OriginalOffset, then.Timestamp = 0, new(s.lastFailure.UnixMilli())
+	f.askByObject(parser.SUM, s, chain(parser.LAND, s.load(then, f.lookback), then), func(facts *backends.Samples, load float64) {
+		facts.LoadAtFailure = load
+	})
 }
 
 // askWhichTargetsLeft finds the targets that failed as they terminated, on a server that gets no stale

@@ -67,6 +67,12 @@ func targetCases() []Case {
 	signal := func(name, instance string, value float64) Series {
 		return gauge(name+`{job="§j",instance="`+instance+`"}`, value)
 	}
+	// drained is 19 targets whose load fell from 100 to 10 a few minutes ago.
+	drained := func() []Series {
+		return targets(19, func(_ int, instance string) []Series {
+			return append(scraped(instance, gauge(`§x{i="a"}`, 10)), scraped(instance, gauge(`§x{i="b"}`, 90).ended(quiet))[0])
+		})
+	}
 	// brokerDown is an exporter that is up, and has lost its broker.
 	brokerDown := func(instance, series string, since time.Duration) []Series {
 		return data(scraped(instance, gauge(series, 50).ended(since))[0], signal("up", instance, 1), signal("§broker_up", instance, 0))
@@ -82,6 +88,10 @@ func targetCases() []Case {
 		{Name: "and one of ten", Data: someDown(10, 1, r, quiet), Query: rate, Want: "900"},
 		{Name: "but not the one of twenty that had half the load",
 			Data: append(someDown(19, 0, r, 0), failing("big", counter(`§r_total`, 1900), quiet)...), Query: rate, Want: "PartialResult", Says: "§j/big"},
+		{Name: "an ordinary target may be down while the load of the others falls",
+			Data: append(drained(), failing("a", x, 8*minute)...), Query: `sum(§x)`, Want: "190"},
+		{Name: "which the one with half the load may not",
+			Data: append(drained(), failing("big", gauge(`§x`, 1900), 8*minute)...), Query: `sum(§x)`, Want: "PartialResult", Says: "§j/big"},
 		{Name: "a target that was idle weighs as much as the others",
 			Data: append(someDown(3, 0, x, 0), failing("idle", gauge(`§x`, 0), quiet)...), Query: `sum(§x)`, Want: "PartialResult"},
 		{Name: "targets that left service discovery are not missed",
