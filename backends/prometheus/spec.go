@@ -12,7 +12,7 @@ import (
 type Settings struct {
 	// URL keeps its path prefix and its query parameters.
 	URL string `yaml:"url"`
-	// Timeout bounds one fetch. Zero means five seconds.
+	// Timeout bounds one call. Zero means five seconds.
 	Timeout backends.Duration `yaml:"timeout,omitempty"`
 	// Method is GET or POST. Empty means POST, and GET where that is refused.
 	Method string                   `yaml:"method,omitempty"`
