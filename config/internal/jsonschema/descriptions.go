@@ -47,7 +47,7 @@ var descriptions = map[string]string{
 	"config.Fallback.except":   "Reasons that do not count as failing, such as NoData and Stale for a metric that is empty while idle.",
 
 	"prometheus.Settings.url":     "The server's address. A path prefix and query parameters are kept.",
-	"prometheus.Settings.timeout": "The limit on one fetch. 5s by default.",
+	"prometheus.Settings.timeout": "The limit on one call, of which an audit makes a few. 5s by default.",
 	"prometheus.Settings.method":  "GET or POST. By default POST, and GET where that is refused.",
 	"prometheus.Settings.http":    "Prometheus's own HTTP client settings, as spelled there. Relative paths start at this file's folder.",
 	"prometheus.Settings.sigv4":   "Prometheus's own settings for signing requests to Amazon Managed Service for Prometheus.",

@@ -172,7 +172,7 @@ func TestMistakesOnTheCommandLine(t *testing.T) {
 		{"no right to list HPAs", cluster.Identity, list("doctor", "--as=nobody"), 1, `User "nobody" cannot list resource "horizontalpodautoscalers"`},
 		{"compare without a configuration", cluster.Identity, list("compare"), 1, "--config"},
 		{"a tolerance without its unit", cluster.Identity, list("compare", "--tolerance=10"), 1, "such as 10%"},
-		{"an unknown API", cluster.Identity, list("compare", "--apis=resource"), 1, "give external, custom, or both"},
+		{"an unknown API", cluster.Identity, list("compare", "--apis=cpu"), 1, "give any of external, custom and resource"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			run := plumbline(t, tt.who, tt.args...)
