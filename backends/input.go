@@ -113,7 +113,7 @@ type Silence struct {
 	// Load is what they last reported.
 	Load float64
 	// Gauges counts the gauges that stopped so within the past hour, at a value other than 0. It is
-	// measured only where no series is live.
+	// measured only where their absence could be taken for 0.
 	Gauges int
 }
 

@@ -73,7 +73,7 @@ func (def *Definition) identityInDoubt(d *Declaration) bool {
 var (
 	comment = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 	// nameValue also matches where the colon, the space after it or the closing quote is missing.
-	nameValue = regexp.MustCompile(`(?i)\bname["']?(?:\s*:\s*|[ \t]+)(?:&\S+\s+)?["']?([^\n,{}\[\]"']+)`)
+	nameValue = regexp.MustCompile(`(?i)\bname["']?(?:\s*:\s*|[ \t]+)(?:[&!]\S*\s+)*(?:[>|][-+0-9]*\s+)?["']?([^\n,{}\[\]"']+)`)
 	// blockKey matches the name where metrics are written as a mapping, and not as a list.
 	blockKey = regexp.MustCompile(`(?m)^[ \t-]*["']?([^\s:"']+)["']?:[ \t\r]*(?:$|\{)`)
 	// ownBlocks are the keys of the format that blockKey matches too.

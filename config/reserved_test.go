@@ -30,6 +30,7 @@ func TestATeamsBrokenDefinitionNeverFallsThrough(t *testing.T) {
 		{"for any resource", "pods", "not valid YAML", []string{"metrics:\n- name: depth # ours\n\tobject: {resource: pods}"}},
 		{"in another letter case, with CRLF", "", "not valid YAML", []string{"metrics:\r\n- name: Depth\r\n   " + query}},
 		{"JSON that is cut short", "", "not valid YAML", []string{`{"metrics":[{"name":"depth","prometheus":`}},
+		{"a name on its own line", "", "not valid YAML", []string{"metrics:\n- name: !!str >-\n    depth\n  prometheus: {query: other"}},
 		{"a quote left open", "", "not valid YAML", []string{"metrics:\n- name: 'depth\n  " + query}},
 		{"a missing colon", "", "not valid YAML", []string{"metrics:\n- name depth\n  " + query}},
 		{"a missing space", "", "space after the colon", []string{"metrics: [{name:depth, " + query + "}]"}},

@@ -78,6 +78,10 @@ func newScope(namespace string, parts []*part, list backendList, earlier ...*sco
 		}
 		s.reports[p.key].problems = append(problems, s.reports[p.key].problems...)
 		if all := slices.Concat(p.Problems, s.reports[p.key].problems); len(all) > 0 && p.Mentions[namespace] != nil {
+			if len(p.Problems) > 0 && len(p.Mentions) > 1 {
+				// The problem may be in another namespace's text, which this one must not be shown.
+				all[0] = Problem{Message: "the file that has this namespace's ConfigMap is faulty; plumbline check names the place"}
+			}
 			s.mentioned = append(s.mentioned, mentions{reservation{Native, new(all[0])}, p.Mentions[namespace], defined[p.key]})
 		}
 	}

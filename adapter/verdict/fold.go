@@ -33,6 +33,8 @@ type subject struct {
 	object string
 	// readsZero is true if the result has no number above 0 for the object.
 	readsZero bool
+	// empty is true if it has no series at all.
+	empty bool
 	// proved is true if a zeroIf query holds for the object.
 	proved bool
 	// assumed is true if the result is empty, and "zeroIf: always" takes that for 0 at the user's risk.
@@ -183,6 +185,10 @@ func either(left, right term, exclusive, readsZero bool) term {
 		// A 0 on the right may be a default too, as in "or up - 1".
 		mayBeDefault := readsZero && len(doubtsOf(left.doubts, TargetsDown)) > 0
 		return beside(right, left, exclusive && !mayBeDefault)
+	// A range that has ended still gives the value, in place of the live measurement on its right.
+	case left.ended != nil && left.at.IsZero() && right.empty == nil && !right.zero && !right.at.IsZero():
+		left.failure = cmp.Or(left.failure, left.ended)
+		return left
 	case right.empty != nil || right.zero:
 		return beside(left, right, exclusive || right.zero)
 	case exclusive && !left.filtered:

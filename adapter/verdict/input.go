@@ -52,6 +52,10 @@ func (c Case) liveInput(in backends.Input, s backends.Samples, sub subject) term
 	if s.JustEnded > 0 && sub.readsZero {
 		t.doubts = append(t.doubts, justEnded(in))
 	}
+	if s.Silent.Gauges > 0 && sub.empty && !sub.assumed {
+		t.doubts = mergeDoubts(t.doubts, []Doubt{newDoubt(SeriesSilent, backends.Stale, fixStale,
+			"a series of %s went silent within the past hour at a value other than 0", in.Name)})
+	}
 	if s.Appeared > 0 && sub.readsZero && c.Definition.MinCoverage > 0 {
 		t.doubts = mergeDoubts(t.doubts, []Doubt{notFilled(in)})
 	}

@@ -39,7 +39,7 @@ func (c Case) foldValue(series []backends.Series, object string) (term, proof) {
 		return c.period.fold(object)
 	}
 	proof := c.prove(object)
-	t := c.fold(c.Reading.Shape, subject{object: object, readsZero: readsZero(series), proved: proof.measured(), assumed: proof.always && len(series) == 0})
+	t := c.fold(c.Reading.Shape, subject{object: object, readsZero: readsZero(series), empty: len(series) == 0, proved: proof.measured(), assumed: proof.always && len(series) == 0})
 	if d := c.Reading.Diagnosis; d != nil && !d.Cause.MayBeIdle() {
 		t.doubts = mergeDoubts(t.doubts, []Doubt{diagnosed(*d)})
 	}

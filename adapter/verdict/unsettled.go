@@ -14,7 +14,7 @@ import (
 // candidate is one period's values, by object. A metric without objects has them under "".
 type candidate struct {
 	values map[string][]Value
-	// complete is true if each input has been heard of for the period. It may still be filling.
+	// complete is true if each input has a datapoint for the period. It may still be filling.
 	complete bool
 	// before is the share of its value that the period had a period ago. It is 1 if nothing was added.
 	before map[string]float64
@@ -123,13 +123,13 @@ func (c Case) newCandidate(end int64, values []Value) candidate {
 	for _, value := range values {
 		k.values[value.Object] = append(k.values[value.Object], value)
 	}
-	heard := false
+	reported := false
 	for _, in := range c.valueInputs() {
 		// A count that its zeroIf metric is ahead of is either 0 or late. Only a comparison can tell.
 		seen := c.has(in, end) || (periods.Compared && c.zeroIfMetricHas(in, end))
-		k.complete, heard = k.complete && (seen || !c.isLive(in) || c.keywordApplies(in)), heard || seen
+		k.complete, reported = k.complete && (seen || !c.isLive(in) || c.keywordApplies(in)), reported || seen
 	}
-	k.complete = k.complete && heard
+	k.complete = k.complete && reported
 
 	total, added := map[string]float64{}, map[string]float64{}
 	for _, r := range periods.Results {

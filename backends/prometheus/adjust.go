@@ -49,7 +49,7 @@ func (s *source) hasOutlived() bool {
 	return false
 }
 
-// wantedLag moves a range back to end at its newest sample, if that is fresh but overdue. Otherwise
+// wantedLag moves a range back to end at its newest sample, if that is fresh but the next are overdue. Otherwise
 // the samples that have yet to arrive would count as a fall in load.
 func (f *fetch) wantedLag(s *source) time.Duration {
 	newest := s.newestAge()
@@ -58,9 +58,15 @@ func (f *fetch) wantedLag(s *source) time.Duration {
 	}
 	overdue := s.span
 	if s.countsSamples() {
-		overdue = withSlack(s.span / time.Duration(max(s.counts.fewestExpected(), 1)))
+		interval := s.span / time.Duration(max(s.counts.fewestExpected(), 1))
+		overdue = min(withSlack(interval), max(s.span-interval, interval))
 	}
-	if newest <= overdue {
+	// Targets are scraped in turn, so a short lag makes only the earlier ones overdue.
+	late := false
+	for _, g := range s.groups {
+		late = late || g.count(overdue, min(newest+overdue, f.freshAge())) > 0
+	}
+	if newest <= overdue && (!late || newest <= f.resolution(s)) {
 		return 0
 	}
 	// The sample may be younger by the rounding of its time, and must stay in the range.

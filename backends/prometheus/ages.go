@@ -38,8 +38,8 @@ type observed struct {
 	lastFailure time.Time
 	// noTargetUp is true if the source is empty, and all the targets that it names are down.
 	noTargetUp bool
-	// gateways has, for each target that is a Pushgateway, the labels of one of its groups.
-	gateways map[target][]string
+	// gateways has, for each target that is a Pushgateway, the sets of labels that key its groups.
+	gateways map[target][][]string
 }
 
 // target is what the server scrapes.

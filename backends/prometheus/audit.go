@@ -34,7 +34,7 @@ func (f *fetch) beginAudit(s *source) {
 // audit makes the later rounds, for sources that have been observed.
 func (f *fetch) audit(ctx context.Context, sources []*source) error {
 	rounds := [][]func(*source){
-		{f.askSilentSeries, f.askFill, f.askWhatTargetsFed, f.askFirstScrapes, f.askPushTimes},
+		{f.askSilentSeries, f.askFill, f.askSubqueryStart, f.askWhatTargetsFed, f.askFirstScrapes, f.askPushTimes},
 		{f.askSuccessors, f.askSilentLoad, f.askSilentGauges, f.askEndTimes, f.askWhatExportersFed, f.askLiveLoad, f.askLoadAtFailure},
 		{f.countSuccessors, f.countTargets},
 	}

@@ -43,7 +43,7 @@ func (f *fetch) askEndedSeries(s *source) {
 	switch {
 	case s.total(live) == 0:
 		f.ask(aggregate(parser.GROUP, lastWithin(selector, gaugeMemory)), func(row) { s.history.seenWithinHour = true })
-	case lacking:
+	case lacking, len(f.result.Series) == 0 && f.zeroIf != nil:
 		s.history.seenWithinHour = true
 	}
 }

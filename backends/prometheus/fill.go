@@ -15,7 +15,7 @@ const thinMemory = time.Hour
 type sampleCounts struct {
 	// held counts each group's series by their samples. It includes the series that have ended.
 	held map[group]map[int]int
-	// expected is the most samples that a series of each job has in this range or the one before.
+	// expected is the most samples that a series of each job has in this range or the two before.
 	expected map[string]int
 	// atStart is the age of each object's newest sample, a tenth of the way into the range.
 	atStart map[string]time.Duration
@@ -45,17 +45,31 @@ func (f *fetch) askSampleCounts(s *source) {
 		c.held[key][int(samples)] += series
 		c.expected[key.job] = max(c.expected[key.job], int(samples))
 	})
-	// A gap that all series share shows only against an earlier range.
-	f.ask(aggregate(parser.MAX, call("count_over_time", over(s.selector(s.lag+s.span), s.span)), jobLabel), func(r row) {
-		job := r.labels.Get(jobLabel)
-		c.expected[job] = max(c.expected[job], int(r.value))
-	})
+	// A gap that all series share shows only against an earlier range, and may cut into the last one too.
+	for _, ago := range []time.Duration{s.span, 2 * s.span} {
+		f.ask(aggregate(parser.MAX, call("count_over_time", over(s.selector(s.lag+ago), s.span)), jobLabel), func(r row) {
+			job := r.labels.Get(jobLabel)
+			c.expected[job] = max(c.expected[job], int(r.value))
+		})
+	}
 	if s.accumulates() {
 		start := s.selector(s.lag + (s.span * 9 / 10).Truncate(time.Millisecond))
 		f.ask(f.grouped(parser.MIN, s, chain(parser.LAND, ageOf(start), start)), func(r row) {
 			c.atStart[f.groupOf(s, r).object] = fromSeconds(r.value) - start.OriginalOffset
 		})
 	}
+}
+
+// askSubqueryStart asks whether a subquery's range began with samples, under a function that needs them all.
+func (f *fetch) askSubqueryStart(s *source) {
+	if s.summedOver == 0 || s.countsSamples() {
+		return
+	}
+	for _, facts := range s.facts {
+		facts.Fill = &backends.Fill{Accumulates: true, Usable: facts.Live, Held: facts.Live, Expected: facts.Live}
+	}
+	start := s.selector((s.summedOver * 9 / 10).Truncate(time.Millisecond))
+	f.askByObject(parser.GROUP, s, start, withFill(func(fill *backends.Fill, _ float64) { fill.Started = true }))
 }
 
 // askFill sums up the sample counts, and asks what they leave open.

@@ -1,8 +1,10 @@
 package prometheus
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 )
 
@@ -14,35 +16,52 @@ func (f *fetch) askGateway(s *source) {
 	if f.validIf != nil || slices.ContainsFunc(f.sources, func(other *source) bool { return metricName(other.node) == pushTimeMetric }) {
 		return // The user has said what counts as fresh.
 	}
-	s.gateways = map[target][]string{}
-	one := top(1, f.beside(s, equalTo(nameLabel, pushTimeMetric)))
-	one.Grouping = []string{jobLabel, instanceLabel}
-	f.ask(one, func(r row) {
+	s.gateways = map[target][][]string{}
+	f.ask(f.beside(s, equalTo(nameLabel, pushTimeMetric)), func(r row) {
 		var names []string
 		for _, l := range r.labels.Sorted() {
 			if l.Name != nameLabel && l.Name != probeLabel {
 				names = append(names, l.Name)
 			}
 		}
-		s.gateways[targetOf(r)] = names
+		if keys := s.gateways[targetOf(r)]; !slices.ContainsFunc(keys, func(key []string) bool { return slices.Equal(key, names) }) {
+			s.gateways[targetOf(r)] = append(keys, names)
+		}
 	})
 }
 
-// askPushTimes joins the source's series to their groups. Those of an old group count as silent.
+// maxGroupKeys is how many sets of labels a gateway's groups are matched by.
+const maxGroupKeys = 4
+
+// askPushTimes joins each of the source's series to the group with the longest key that it has.
 func (f *fetch) askPushTimes(s *source) {
-	var key []string
+	var keys [][]string
 	for g := range s.groups {
-		if names := s.gateways[g.target]; len(names) > len(key) || (len(names) == len(key) && slices.Compare(names, key) < 0) {
-			key = names
+		keys = append(keys, s.gateways[g.target]...)
+	}
+	slices.SortFunc(keys, func(a, b []string) int { return cmp.Or(len(b)-len(a), slices.Compare(a, b)) })
+	keys = slices.CompactFunc(keys, slices.Equal)
+	all, rest := slices.Concat(keys...), parser.Expr(s.selector(0))
+	for _, key := range keys[:min(len(keys), maxGroupKeys)] {
+		pushes := f.beside(s, equalTo(nameLabel, pushTimeMetric))
+		for _, label := range all {
+			present := equalTo(label, "")
+			if slices.Contains(key, label) {
+				present.Type = labels.MatchNotEqual
+			}
+			pushes.LabelMatchers = withMatchers(pushes.LabelMatchers, present)
 		}
+		f.askPushTimesBy(s, key, rest, pushes)
+		rest = matchedOn(parser.LUNLESS, rest, pushes, key...)
 	}
-	if key == nil {
-		return
-	}
+}
+
+// askPushTimesBy counts the series of an old group as silent.
+func (f *fetch) askPushTimesBy(s *source, key []string, series, pushes parser.Expr) {
 	times := &parser.BinaryExpr{
 		Op:             parser.MUL,
-		LHS:            aggregate(parser.GROUP, s.selector(0), slices.Concat(key, s.naming.labels)...),
-		RHS:            aggregate(parser.MAX, f.beside(s, equalTo(nameLabel, pushTimeMetric)), key...),
+		LHS:            aggregate(parser.GROUP, series, slices.Concat(key, s.naming.labels)...),
+		RHS:            aggregate(parser.MAX, pushes, key...),
 		VectorMatching: &parser.VectorMatching{Card: parser.CardManyToOne, On: true, MatchingLabels: key},
 	}
 	f.askByValue(s, call("floor", times), nil, func(r row, seconds float64, groups int) {

@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -149,7 +150,7 @@ func (f *fetch) reading() backends.Reading {
 	r.Inputs = make([]backends.Input, len(f.sources))
 	for i, s := range f.sources {
 		in := backends.Input{
-			Name: f.nameOf(s), Role: s.role, Function: s.function, Range: s.span, Ranged: s.ranged(), Pinned: s.pinned,
+			Name: f.nameOf(s), Role: s.role, Function: cmp.Or(s.function, s.summedBy), Range: cmp.Or(s.span, s.summedOver), Ranged: s.ranged(), Pinned: s.pinned,
 			Samples: make(map[string]backends.Samples, len(s.facts)), PerObject: s.perObject, Rule: s.rule,
 		}
 		for object, samples := range s.facts {

@@ -184,7 +184,11 @@ func (sh *shaper) call(c *parser.Call, u usage) backends.Node {
 	}
 	shapes := make([]backends.Node, len(args))
 	for i, arg := range args {
-		shapes[i] = sh.shape(arg, u)
+		inner := u
+		if sub, ok := unparen(arg).(*parser.SubqueryExpr); ok && accumulates(c.Func.Name) {
+			inner.summedOver, inner.summedBy = length(sub.Range, sub.RangeExpr), c.Func.Name
+		}
+		shapes[i] = sh.shape(arg, inner)
 		if _, ok := unparen(arg).(*parser.MatrixSelector); ok {
 			sh.sources[shapes[i].Input].function = c.Func.Name
 		}

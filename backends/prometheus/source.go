@@ -31,6 +31,9 @@ type usage struct {
 	role backends.Role
 	// reach is the range of the subqueries around it, and offset the sum of all offsets on it.
 	reach, offset time.Duration
+	// summedOver is the range of a subquery around it that summedBy, a function such as rate(), needs filled.
+	summedOver time.Duration
+	summedBy   string
 	// pinned is true under @.
 	pinned bool
 	// negated is true where the query looks for the selector's absence.
@@ -73,8 +76,10 @@ func (s *source) isCounter() bool {
 }
 
 // accumulates reports whether the function gives less when part of its range has no samples.
-func (s *source) accumulates() bool {
-	return slices.Contains([]string{"rate", "increase", "delta", "sum_over_time", "count_over_time", "changes", "resets"}, s.function)
+func (s *source) accumulates() bool { return accumulates(s.function) }
+
+func accumulates(function string) bool {
+	return slices.Contains([]string{"rate", "increase", "delta", "sum_over_time", "count_over_time", "changes", "resets"}, function)
 }
 
 // countsSamples reports whether the number of samples in the range matters to the function.

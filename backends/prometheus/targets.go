@@ -28,6 +28,8 @@ type failingTarget struct {
 	fed map[string]float64
 	// left is true if it is no longer scraped, although no stale marker says so.
 	left bool
+	// shared is true if a target with the same job and instance is up, as the paths of one kubelet are.
+	shared bool
 }
 
 // beside selects a metric that the source's targets have too, such as up.
@@ -97,6 +99,7 @@ func (f *fetch) askWhatTargetsFed(s *source) {
 	f.askFed(s, byTarget, chain(parser.MUL, f.grouped(parser.GROUP, s, lastWithin(selector, targetMemory), jobLabel, instanceLabel), number(0)))
 	f.askFed(s, byTarget, f.grouped(parser.SUM, s, s.load(selector, targetMemory), jobLabel, instanceLabel))
 	f.askWhichTargetsLeft(s, selector)
+	f.askSharedInstances(s)
 	if s.timed() && s.total(live) > 0 {
 		lastSamples := call("max_over_time", subquery(call("timestamp", selector), targetMemory, markerStep))
 		f.ask(aggregate(parser.MAX, lastSamples), func(r row) { s.lastFailure = unixTime(r.value) })
@@ -105,6 +108,19 @@ func (f *fetch) askWhatTargetsFed(s *source) {
 		s.noTargetUp = true
 		f.ask(aggregate(parser.GROUP, chain(parser.EQLC, f.beside(s, equalTo(nameLabel, upMetric)), number(1))), func(row) { s.noTargetUp = false })
 	}
+}
+
+func (f *fetch) askSharedInstances(s *source) {
+	up, instances := f.beside(s, equalTo(nameLabel, upMetric)), map[string]bool{}
+	for _, t := range s.failing {
+		instances[t.instance] = true
+	}
+	up.LabelMatchers = withMatchers(up.LabelMatchers, onInstances(instances)...)
+	f.ask(aggregate(parser.GROUP, chain(parser.EQLC, up, number(1)), jobLabel, instanceLabel), func(r row) {
+		for i, t := range s.failing {
+			s.failing[i].shared = t.shared || (t.signal == upMetric && t.instance != "" && t.target == targetOf(r))
+		}
+	})
 }
 
 // askLoadAtFailure asks what all targets reported just before the last of them went down.
@@ -204,7 +220,8 @@ func (f *fetch) countTargets(s *source) {
 			t.fed[object] = 0
 		}
 		for object, load := range t.fed {
-			if key := (group{object, t.target}); !down[key] {
+			// Series that go on at a shared instance come from the target that is up.
+			if key := (group{object, t.target}); !down[key] && (!t.shared || s.groups[key].within(f.freshAge()) == 0) {
 				down[key] = true
 				s.of(object).Down = append(s.of(object).Down, backends.Target{Name: strings.Trim(t.job+"/"+t.instance, "/"), Signal: t.signal, Load: load})
 			}

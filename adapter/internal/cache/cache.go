@@ -115,11 +115,11 @@ func (c *Cache) Get(ctx context.Context, job pool.Job) (*pool.Result, Outcome) {
 	result, outcome := e.last, Hit
 	following := c.advance(e, asked)
 	if result == nil || !asked.Before(e.expires) {
-		hopeless, since := e.hopeless(), e.fetching
+		timesOut, since := e.timesOut(), e.fetching
 		e.mu.Unlock()
 		done := c.fetch(e, result, nil)
 		c.catchUp(following, asked)
-		result, outcome = c.await(ctx, done, job, result, hopeless, since)
+		result, outcome = c.await(ctx, done, job, result, timesOut, since)
 		e.mu.Lock()
 	}
 	now := time.Now()
@@ -159,10 +159,10 @@ func (c *Cache) Renew(ctx context.Context, job pool.Job, seen *pool.Result) *poo
 
 // await waits for a fetch. If it was already under way, it began at since.
 func (c *Cache) await(
-	ctx context.Context, done <-chan singleflight.Result, job pool.Job, last *pool.Result, hopeless bool, since time.Time,
+	ctx context.Context, done <-chan singleflight.Result, job pool.Job, last *pool.Result, timesOut bool, since time.Time,
 ) (*pool.Result, Outcome) {
 	likely := c.pool.LikelyFailure(job)
-	if hopeless {
+	if timesOut {
 		likely = last
 	}
 	var impatient <-chan time.Time

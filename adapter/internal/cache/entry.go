@@ -18,8 +18,8 @@ const (
 	afterTick = 2 * time.Second
 	// failureTTL bounds how long a backend's failure is remembered, however long cacheFor is.
 	failureTTL = 10 * time.Second
-	// hopelessAfter is how many timeouts in a row make polls stop waiting for a query.
-	hopelessAfter = 2
+	// failFastAfter is how many timeouts in a row make polls stop waiting for a query.
+	failFastAfter = 2
 )
 
 // entry is one query's latest result, and the plan for its next fetch.
@@ -88,7 +88,7 @@ func (e *entry) ttl() time.Duration {
 	return e.job.Definition.CacheFor
 }
 
-func (e *entry) hopeless() bool { return e.timeouts >= hopelessAfter }
+func (e *entry) timesOut() bool { return e.timeouts >= failFastAfter }
 
 // overdue reports whether a poll should have come by now, and its reading is gone or going.
 func (e *entry) overdue(now time.Time) bool {

@@ -20,7 +20,7 @@ type flight struct {
 func (c *Cache) fetch(e *entry, seen *pool.Result, renewal *pool.Job) <-chan singleflight.Result {
 	return c.flights.DoChan(e.key, func() (any, error) {
 		e.mu.Lock()
-		job, last, renewed, hopeless := e.job, e.last, e.renewed, e.hopeless()
+		job, last, renewed, timesOut := e.job, e.last, e.renewed, e.timesOut()
 		if last != seen && (renewal == nil || renewed) {
 			e.mu.Unlock()
 			return flight{last, renewed}, nil
@@ -33,7 +33,7 @@ func (c *Cache) fetch(e *entry, seen *pool.Result, renewal *pool.Job) <-chan sin
 		}
 		job.Earlier = last
 		var earlier *backends.Error
-		if hopeless {
+		if timesOut {
 			earlier = last.Err
 		}
 		result := c.pool.Run(c.life, job, earlier)

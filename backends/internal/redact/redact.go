@@ -27,7 +27,7 @@ const (
 var (
 	// publicHeader matches the headers that HTTP and the AWS SDK add. Any other may be a credential.
 	publicHeader = regexp.MustCompile(`(?i)^(:.*|host|user-agent|referer|connection|transfer-encoding|accept(-encoding)?|` +
-		`content-(type|length|encoding)|smithy-protocol|amz-sdk-.*|x-amzn-.*|x-amz-(date|target|content-sha256))$`)
+		`content-(type|length|encoding)|smithy-protocol|amz-sdk-.*|x-amzn-(query-mode|trace-id)|x-amz-(date|target|content-sha256))$`)
 
 	requestID = regexp.MustCompile(`(?i)[(,]?\s*\b(request|trace|correlation)[ _-]?id[=: ]+[\w-]+\)?`)
 

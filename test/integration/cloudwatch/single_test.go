@@ -110,7 +110,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	const proved = ", onEmpty: zero, zeroIf: {" + memoryKeys + "}"
 	mistakes = append(mistakes,
 		scenario{name: "a misspelt value", metric: changed("shop", "shpo"), reason: backends.DimensionMismatch, mentions: texts("the nearest that do are " + published)},
-		scenario{name: "a slip in a long value is not covered by a zeroIf metric", metric: changed("default", "defualt") + proved, reason: backends.DimensionMismatch, mentions: texts("the nearest that do are " + published)},
+		scenario{name: "a slip in a long value is not covered by a zeroIf metric", metric: changed("default", "defaukt") + proved, reason: backends.DimensionMismatch, mentions: texts("the nearest that do are " + published)},
 		scenario{name: "nor is one in the name", metric: changed("utilization", "utilisation") + proved, reason: backends.NoData, mentions: texts("similar names: pod_memory_utilization")},
 		scenario{name: "a sibling is idle", metric: changed("shop", "till") + proved, value: 0},
 	)

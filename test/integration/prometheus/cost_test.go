@@ -28,8 +28,8 @@ func TestWhatAPollCosts(t *testing.T) {
 	}{
 		{scenario.Case{Query: `sum(x)`}, 2, 7},
 		{scenario.Case{Query: `sum(x)`, MaxAge: 4 * time.Minute}, 2, 7},
-		{scenario.Case{Query: `sum(rate(r_total[2m]))`}, 1.2, 4.2},
-		{scenario.Case{Query: `sum(rate(r_total[5m]))`}, 1.1, 3.5},
+		{scenario.Case{Query: `sum(rate(r_total[2m]))`}, 1.2, 5.2},
+		{scenario.Case{Query: `sum(rate(r_total[5m]))`}, 1.1, 4.5},
 	} {
 		withServer(t, fmt.Sprint(row.Query, " ", row.MaxAge), func(t *testing.T, prom *promtest.Server) {
 			scrapeFleet(prom, 20)

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/golang-jwt/jwt/v5"
 	"github.com/prometheus/common/config"
-	"golang.org/x/oauth2/jws"
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/prometheus"
@@ -191,8 +191,9 @@ func TestGoogleKeyFile(t *testing.T) {
 			file := filepath.Join(t.TempDir(), "key.json")
 			writeFile(t, file, tt.content)
 			server := &cloud{prom: prom, life: time.Hour, accepts: func(r *http.Request) bool {
-				claims, err := jws.Decode(r.PostFormValue("assertion"))
-				return err == nil && claims.Scope == googleScope && jws.Verify(r.PostFormValue("assertion"), &key.PublicKey) == nil
+				claims := jwt.MapClaims{}
+				_, err := jwt.ParseWithClaims(r.PostFormValue("assertion"), claims, func(*jwt.Token) (any, error) { return &key.PublicKey, nil })
+				return err == nil && claims["scope"] == googleScope
 			}}
 			expect(t, gauge, connectWith(t, prometheus.Settings{URL: memnet.URL, Google: &prometheus.Google{CredentialsFile: file}}, server), tt.answer, tt.says)
 		})

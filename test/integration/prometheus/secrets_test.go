@@ -83,6 +83,9 @@ func TestEchoedCredentialsAreRedacted(t *testing.T) {
 			return settings{HTTP: &httpConfig{Authorization: &config.Authorization{CredentialsFile: file}}}
 		}},
 		{name: "a header's value", pick: headerOf("X-Api-Key"), settings: func(string) settings { return header(config.Header{Values: []string{firstSecret}}) }},
+		{name: "a header that looks like the AWS SDK's", pick: headerOf("X-Amzn-Oidc-Accesstoken"), settings: func(string) settings {
+			return settings{HTTP: &httpConfig{HTTPHeaders: &config.Headers{Headers: map[string]config.Header{"X-Amzn-Oidc-Accesstoken": {Values: []string{firstSecret}}}}}}
+		}},
 		{name: "a header's file", pick: headerOf("X-Api-Key"), settings: func(file string) settings { return header(config.Header{Files: []string{file}}) }},
 		{name: "password_file", pick: password, settings: basic},
 		{name: "basic auth in base64", pick: headerOf("Authorization"), settings: basic},

@@ -31,6 +31,8 @@ func evidenceCases() []Case {
 			Query: `§x`, ZeroIf: `§up == 1`, Pods: []string{"a", "b", "c"}, Want: "a=1 b=Stale c=0"},
 		Case{Name: "zeroIf: always takes an outage for 0, at the user's risk", Data: failing("a", gauge(`§x`, 700), 10*minute), Query: `sum(§x)`, ZeroIf: "always", Want: "0"},
 		Case{Name: "and a near name for a sibling", Data: data(gauge(`§x{q="queuea"}`, 5)), Query: `§x{q="queueb"}`, ZeroIf: "always", Want: "0"},
+		Case{Name: "a backlog that went silent beside an empty one is not proved idle", Data: data(gauge(`§x{q="a"}`, 0), gauge(`§x{q="b"}`, 700).stopped(30*minute), gauge(`§up`, 1)),
+			Query: `sum(§x > 0)`, ZeroIf: `§up == 1`, Want: "Stale"},
 		Case{Name: "a default does not cover a typo", Data: data(gauge(`§queue_messages`, 5)), Query: `sum(§queue_mesages) or vector(0)`, Want: "NoData", Says: "there is §queue_messages"},
 	)
 }
@@ -81,6 +83,8 @@ func sourceCases() []Case {
 	return []Case{
 		{Name: "under or, an old left side gives its own age", Data: data(gauge(`§old`, 900).stopped(170*second), gauge(`§new`, 5)),
 			Query: `sum(avg_over_time(§old[10m])) or sum(§new)`, Want: "Stale", Says: "§old"},
+		{Name: "also if a stale marker has ended it", Data: data(gauge(`§old`, 5).ended(170*second), gauge(`§new`, 900)),
+			Query: `sum(avg_over_time(§old[10m])) or sum(§new)`, Want: "Stale", Says: "§old"},
 		{Name: "a silent pod does not take another's time", Data: data(counter(`§r_total{pod="a"}`, 1), counter(`§r_total{pod="b"}`, 1).stopped(quiet)),
 			Query: share, Pods: []string{"a", "b"}, Want: "a=0.7273 b=Stale", OnVictoriaMetrics: "a=0.5 b=Stale"},
 		{Name: "an offset moves the age check with it", Data: data(gauge(`§x`, 5).stopped(400 * second)), Query: `sum(§x offset 2m)`, Want: "Stale"},
@@ -88,7 +92,9 @@ func sourceCases() []Case {
 		{Name: "a Pushgateway's series is as old as its push", Data: pushed("a", 90*minute), Query: `sum(§x)`, Want: "Stale"},
 		{Name: "unless validIf says what is fresh", Data: pushed("a", 90*minute), Query: `sum(§x)`, ValidIf: `time() - push_time_seconds{job="§j"} < 7200`, Want: "100"},
 		{Name: "an old group beside a fresh one is missed", Data: append(pushed("a", 90*minute), pushed("b", lately)...), Query: `sum(§x)`, Want: "PartialResult"},
-		{Name: "but not by a query for the fresh one", Data: append(pushed("a", 90*minute), pushed("b", lately)...), Query: `sum(§x{shard="b"})`, Want: "100"},
+		{Name: "a fresh group with a shorter key does not speak for it",
+			Data: append(pushed("a", 90*minute), Series{Name: `push_time_seconds{job="§j"}`, Start: -lately.Seconds(), FromNow: true}), Query: `sum(§x)`, Want: "Stale"},
+		{Name: "and it is not missed by a query for the fresh one", Data: append(pushed("a", 90*minute), pushed("b", lately)...), Query: `sum(§x{shard="b"})`, Want: "100"},
 		{Name: "a sum over both servers of an HA pair is warned of",
 			Data:  data(gauge(`§x{instance="a",prometheus_replica="0"}`, 5), gauge(`§x{instance="a",prometheus_replica="1"}`, 5)),
 			Query: `sum(§x)`, Want: "10", Says: "two copies of §x"},
