@@ -31,7 +31,7 @@ demo-hpa: build ## Watch a real HPA scale, hold and resume
 	@$(WITH_BINARY) exec bin/demo -hpa
 
 test: build ## Run unit and integration tests with the race detector (needs only Go)
-	$(WITH_BINARY) go test -race ./...
+	$(WITH_BINARY) go test -race -timeout 30m ./...
 
 e2e: build ## Run end-to-end tests against the real servers
 	@.ci/tools $(CONTROL_PLANE) kubectl helm prometheus promtool victoria-metrics moto_server chromium

@@ -15,6 +15,9 @@ import (
 // TestEveryCallOfATeamIsConfined makes each scenario a team's, so that every kind of probe is sent.
 func TestEveryCallOfATeamIsConfined(t *testing.T) {
 	for _, c := range scenario.All() {
+		if c.Verbatim {
+			continue // No team may have such a metric.
+		}
 		withServer(t, c.Name, func(t *testing.T, prom *promtest.Server) {
 			for _, series := range c.Data {
 				if !strings.Contains(series.Name, "namespace=") {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,7 +24,7 @@ func TestCalls(t *testing.T) {
 		}
 		backend.ServeHTTP(w, r)
 	}
-	throttled := 0
+	var calls atomic.Int64
 	for _, row := range []struct {
 		name, metrics, sizes, failure string
 		middle                        func(http.ResponseWriter, *http.Request, http.Handler)
@@ -33,7 +34,7 @@ func TestCalls(t *testing.T) {
 		{name: "half a day with an outage takes a few", metrics: sumOfRates, sizes: "8", most: 60},
 		{name: "a server's limit on a range splits it", metrics: sumOfRates, middle: tooLong, sizes: "8", most: 120},
 		{name: "its rate limit is waited out", metrics: sumOfRates, sizes: "8", most: 60, middle: func(w http.ResponseWriter, r *http.Request, backend http.Handler) {
-			if throttled++; throttled%3 == 0 && strings.HasSuffix(r.URL.Path, "query_range") {
+			if calls.Add(1)%3 == 0 && strings.HasSuffix(r.URL.Path, "query_range") {
 				http.Error(w, "slow down", http.StatusTooManyRequests)
 				return
 			}

@@ -122,7 +122,6 @@ func (c Case) Ask(tb testing.TB, backend backends.Backend) Outcome {
 		return outcome
 	}
 	answers := map[string]string{}
-	// An evaluation gives the reason for only the first few pods that are left out.
 	for _, omission := range got.Omitted {
 		answers[omission.Object] = string(omission.Err.Reason)
 	}

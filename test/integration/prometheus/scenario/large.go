@@ -23,10 +23,7 @@ func ManyPods(n int) Case {
 			own, answer = own.once(quiet), "Stale"
 		}
 		c.Data = append(c.Data, own, gauge(`sessions{namespace="bank",pod="`+name+`"}`, 1e6).once(lately))
-		// Only the first three omissions are named.
-		if c.Pods = append(c.Pods, name); answer != "Stale" || i < 300 {
-			want = append(want, name+"="+answer)
-		}
+		c.Pods, want = append(c.Pods, name), append(want, name+"="+answer)
 	}
 	c.Want = strings.Join(want, " ")
 	return c
