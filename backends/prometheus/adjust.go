@@ -12,6 +12,9 @@ import (
 // serverLookback is how far back an instant selector looks on a server left at its default.
 const serverLookback = 5 * time.Minute
 
+// Between audits, a lag is followed once it has grown by one part in lagGrowthPart of the range.
+const lagGrowthPart = 30
+
 // adjust sets each source's adjustment by its ages, and reports whether the query must be read again.
 // A query over healthy series has none, and is sent as written.
 func (f *fetch) adjust() (again bool) {
@@ -20,6 +23,8 @@ func (f *fetch) adjust() (again bool) {
 		s.lookback = f.wantedLookback(s)
 		if f.audited {
 			s.lag = f.wantedLag(s)
+		} else if newest := s.newestAge(); s.lag != 0 && newest <= f.freshAge() && newest-f.resolution(s) > s.lag+s.span/lagGrowthPart {
+			s.lag = newest - f.resolution(s)
 		}
 		// A lookback that is no longer needed did no harm.
 		again = again || s.lag != was.lag || (s.lookback != was.lookback && s.lookback != 0)
@@ -35,6 +40,10 @@ func (f *fetch) wantedLookback(s *source) time.Duration {
 	case f.maxAge > serverLookback && s.history.withinMaxAge > s.total(live), f.maxAge > serverLookback && s.lookback != 0 && s.hasOutlived():
 		return f.maxAge
 	case s.span == 0 && s.total(old) > 0:
+		// A server that evaluates in the past does so by a slightly different time at each call.
+		if s.lookback != 0 && (s.lookback-f.freshAge()).Abs() <= time.Second {
+			return s.lookback
+		}
 		return max(f.freshAge().Round(f.resolution(s)), time.Millisecond)
 	}
 	return 0

@@ -102,7 +102,12 @@ func (f *fetch) askWhatTargetsFed(s *source) {
 	f.askSharedInstances(s)
 	if s.timed() && s.total(live) > 0 {
 		lastSamples := call("max_over_time", subquery(call("timestamp", selector), targetMemory, markerStep))
-		f.ask(aggregate(parser.MAX, lastSamples), func(r row) { s.lastFailure = unixTime(r.value) })
+		f.ask(aggregate(parser.MAX, lastSamples, jobLabel, instanceLabel), func(r row) {
+			// An instance that is down in another job may be up in this one.
+			if last := unixTime(r.value); byTarget[targetOf(r)] != nil && last.After(s.lastFailure) {
+				s.lastFailure = last
+			}
+		})
 	}
 	if s.total(live) == 0 && s.namesTargets() {
 		s.noTargetUp = true

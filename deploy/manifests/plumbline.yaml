@@ -29,7 +29,7 @@ rules:
   - apiGroups: ["*"]
     resources: ["*/scale"]
     verbs: [get]
-  # The live objects of custom metrics.
+  # The live objects that metrics describe.
   - apiGroups: [""]
     resources: ["pods"]
     verbs: [list, watch]

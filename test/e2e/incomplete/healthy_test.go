@@ -24,8 +24,14 @@ var healthy = []scenario{
 		s.relay.DropStaleMarkers()
 		afterRollout(s)
 	}},
-	{"the HPA's own scale-down takes several steps", "steps", namespaceRate, sharedServer, inSteps},
-	{"the HPA's own scale-down takes several steps on a Pods metric", "steps-pods", podRate, sharedServer, inSteps},
+	{"the HPA's own scale-down takes several steps", "steps", namespaceRate, sharedServer, func(s *stage) {
+		inSteps(s, func() { s.endsAt(lowSize, lowLoad) })
+	}},
+	{"the HPA's own scale-down takes several steps on a Pods metric", "steps-pods", podRate, sharedServer, func(s *stage) {
+		// A pod's rate takes a whole range to show the share of the pods that have gone. So steps that come
+		// faster take any HPA with a short window a step too far, and back.
+		inSteps(s, func() { s.reaches(lowSize); s.servesExactly(lowLoad) })
+	}},
 	{"targets have left service discovery", "left", requestRate, sharedServer, func(s *stage) {
 		v := s.service(4, nil)
 		s.autoscale()
@@ -99,12 +105,13 @@ func afterRollout(s *stage) {
 }
 
 // inSteps has each step of the HPA end two of the targets that its metric comes from.
-func inSteps(s *stage) {
+func inSteps(s *stage, ends func()) {
 	for _, w := range s.workloads {
 		s.serviceOf(w.Workload)
 	}
 	s.autoscale(autoscalingv2.HPAScalingPolicy{Type: autoscalingv2.PodsScalingPolicy, Value: 2, PeriodSeconds: 8})
-	s.shrinks()
+	s.lowerLoad()
+	ends()
 	for _, w := range s.workloads {
 		if sizes := w.sizes(); len(sizes) < 4 {
 			s.t.Errorf("%s went through the sizes %v; want three steps or more", w.Namespace, sizes)
@@ -124,11 +131,16 @@ func isIdle(s *stage) {
 // shrinks lowers the load, and waits until the workloads have followed it.
 func (s *stage) shrinks() {
 	s.t.Helper()
+	s.lowerLoad()
+	s.endsAt(lowSize, lowLoad)
+}
+
+func (s *stage) lowerLoad() {
+	s.t.Helper()
 	s.neverBelow(fullSize)
 	for _, v := range s.services {
 		v.setLoad(lowLoad)
 	}
-	s.endsAt(lowSize, lowLoad)
 }
 
 // endsAt waits until the workloads have come down to a size, and no further, on a load that is served as exact.

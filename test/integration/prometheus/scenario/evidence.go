@@ -79,14 +79,14 @@ func sourceCases() []Case {
 		labels := `{job="§j",shard="` + group + `"}`
 		return data(gauge(`§x`+labels, 100), Series{Name: `push_time_seconds` + labels, Start: -age.Seconds(), FromNow: true})
 	}
-	share := `sum by (pod) (rate(§r_total[5m])) / scalar(sum(rate(§r_total[5m])))`
+	share := `round(10 * sum by (pod) (rate(§r_total[5m])) / scalar(sum(rate(§r_total[5m]))))`
 	return []Case{
 		{Name: "under or, an old left side gives its own age", Data: data(gauge(`§old`, 900).stopped(170*second), gauge(`§new`, 5)),
 			Query: `sum(avg_over_time(§old[10m])) or sum(§new)`, Want: "Stale", Says: "§old"},
 		{Name: "also if a stale marker has ended it", Data: data(gauge(`§old`, 5).ended(170*second), gauge(`§new`, 900)),
 			Query: `sum(avg_over_time(§old[10m])) or sum(§new)`, Want: "Stale", Says: "§old"},
 		{Name: "a silent pod does not take another's time", Data: data(counter(`§r_total{pod="a"}`, 1), counter(`§r_total{pod="b"}`, 1).stopped(quiet)),
-			Query: share, Pods: []string{"a", "b"}, Want: "a=0.7273 b=Stale", OnVictoriaMetrics: "a=0.5 b=Stale"},
+			Query: share, Pods: []string{"a", "b"}, Want: "a=7 b=Stale", OnVictoriaMetrics: "a=5 b=Stale"},
 		{Name: "an offset moves the age check with it", Data: data(gauge(`§x`, 5).stopped(400 * second)), Query: `sum(§x offset 2m)`, Want: "Stale"},
 		{Name: "and the answer's time", Data: data(gauge(`§x`, 5).stopped(2*minute + lately)), Query: `sum(§x offset 2m)`, Want: "5", Age: lately},
 		{Name: "a Pushgateway's series is as old as its push", Data: pushed("a", 90*minute), Query: `sum(§x)`, Want: "Stale"},

@@ -35,7 +35,8 @@ type Case struct {
 
 	// Want is a number, a reason, or for Pods one of those for each, as in "a=1 b=Stale".
 	Want string
-	// OnVictoriaMetrics takes the place of Want there. Its rate() divides by the time that has samples.
+	// OnVictoriaMetrics takes the place of Want there. It does not show the last 30 s, and its rate()
+	// divides by the time that has samples.
 	OnVictoriaMetrics string
 	// Says is in the message or the warnings, and Hides is in neither.
 	Says, Hides string
