@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -61,7 +62,10 @@ func (s server) connect(t *testing.T) (*Client, *rest.Config) {
 
 func TestAskSendsWhatTheControllersClientsSend(t *testing.T) {
 	var sent []string
+	var sending sync.Mutex // Connect tries both APIs at once.
 	client, config := server(func(r *http.Request) (*http.Response, error) {
+		sending.Lock()
+		defer sending.Unlock()
 		query := r.URL.Query()
 		query.Del("timeout")
 		sent = append(sent, r.URL.EscapedPath()+"?"+query.Encode())
