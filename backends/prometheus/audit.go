@@ -3,9 +3,7 @@ package prometheus
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
@@ -80,11 +78,7 @@ func (f *fetch) askLiveLoad(s *source) {
 // onInstances narrows a costly probe to a few instances. It is empty if they are too many to list.
 func onInstances(instances map[string]bool) []*labels.Matcher {
 	const maxBytes = 2 << 10
-	names := slices.Sorted(maps.Keys(instances))
-	for i, name := range names {
-		names[i] = regexp.QuoteMeta(name)
-	}
-	pattern := strings.Join(names, "|")
+	pattern := backends.Alternation(slices.Sorted(maps.Keys(instances)))
 	if len(pattern) > maxBytes {
 		return nil
 	}
