@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/caution"
+	"github.com/plumbline/plumbline/adapter/internal/caution"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/teams"
 )

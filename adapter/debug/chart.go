@@ -8,8 +8,8 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/plot"
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/internal/plot"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // answerLasts is how long an answer is drawn for if no other follows: four of the HPA's polls.
@@ -43,11 +43,11 @@ func chartOf(history []Point, readers []autoscaler.Reader, now time.Time) plot.C
 	}
 	chart.Lines = []plot.Line{served}
 	for _, reader := range readers {
-		name, target := fmt.Sprintf("Target of %s: %s", reader.HPA, report.Number(reader.Target)), reader.Target
+		name, target := fmt.Sprintf("Target of %s: %s", reader.HPA, message.Number(reader.Target)), reader.Target
 		// The value is then a total, which is on target at this much for each replica.
 		if reader.Type != autoscaler.Pods && reader.TargetType == autoscalingv2.AverageValueMetricType {
 			replicas := max(reader.Replicas, 1)
-			name, target = fmt.Sprintf("%s × %s now", name, report.Count(int(replicas), "replica")), target*float64(replicas)
+			name, target = fmt.Sprintf("%s × %s now", name, message.Count(int(replicas), "replica")), target*float64(replicas)
 		}
 		chart.Lines = append(chart.Lines, plot.Line{Name: name, Style: plot.Target, Points: []plot.Point{
 			{Time: chart.Start, Value: target}, {Time: now, Value: target},

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/adapter"
-	"github.com/plumbline/plumbline/adapter/plot"
+	"github.com/plumbline/plumbline/adapter/internal/plot"
 )
 
 // Listen serves Handler at a loopback address, such as 127.0.0.1:8080 or :8080, until the returned

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/adapter"
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 )
 
@@ -33,7 +33,7 @@ var (
 	script string
 
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
-		"number":    func(value *float64) string { return report.Number(*value) },
+		"number":    func(value *float64) string { return message.Number(*value) },
 		"seconds":   func(age *float64) string { return backends.Duration(time.Duration(*age) * time.Second).String() },
 		"stamp":     func(at time.Time) string { return at.UTC().Format("Jan 2 15:04:05") },
 		"sparkline": sparklineOf,

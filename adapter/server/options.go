@@ -14,7 +14,7 @@ import (
 	basecmd "sigs.k8s.io/custom-metrics-apiserver/pkg/cmd"
 	"sigs.k8s.io/custom-metrics-apiserver/pkg/cmd/options"
 
-	"github.com/plumbline/plumbline/adapter/registration"
+	"github.com/plumbline/plumbline/adapter/server/internal/registration"
 )
 
 const standalonePort = 6443

@@ -17,7 +17,7 @@ import (
 	"k8s.io/metrics/pkg/apis/metrics/install"
 
 	"github.com/plumbline/plumbline/adapter"
-	"github.com/plumbline/plumbline/adapter/usage"
+	"github.com/plumbline/plumbline/adapter/server/usage"
 	"github.com/plumbline/plumbline/config"
 )
 

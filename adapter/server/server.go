@@ -7,7 +7,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/debug"
-	"github.com/plumbline/plumbline/adapter/usage"
+	"github.com/plumbline/plumbline/adapter/server/usage"
 )
 
 // Run serves until ctx ends, and then until the requests under way are answered. Complete must

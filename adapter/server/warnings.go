@@ -8,7 +8,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/plumbline/plumbline/adapter"
-	"github.com/plumbline/plumbline/adapter/caution"
+	"github.com/plumbline/plumbline/adapter/internal/caution"
 	"github.com/plumbline/plumbline/backends/message"
 )
 

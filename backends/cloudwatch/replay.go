@@ -119,10 +119,10 @@ func (r *replay) Preview(resolved backends.Query) backends.Preview {
 
 	var costs []string
 	if reads > 0 {
-		costs = append(costs, fmt.Sprintf("%s of GetMetricData, and a few more to explain a metric that is empty", plural(reads, "billed read")))
+		costs = append(costs, fmt.Sprintf("%s of GetMetricData, and a few more to explain a metric that is empty", message.Count(reads, "billed read")))
 	}
 	if e := q.expression; e != nil && e.selects {
-		costs = append(costs, plural(calls, "call")+" of GetMetricData, each billed by the metrics that the expression finds")
+		costs = append(costs, message.Count(calls, "call")+" of GetMetricData, each billed by the metrics that the expression finds")
 		preview.Limits = append(preview.Limits, "the expression finds only the metrics that have had data in the past two weeks")
 	}
 	if e := q.expression; e != nil && e.spansPeriods() {
@@ -141,11 +141,4 @@ func (b *bulkReader) describeLimit(c chunk) string {
 		return limit + ", over which the expression would mean something else, so it is not replayed there"
 	}
 	return limit + ": each stands for all the shorter ones within it, with a count spread evenly over them"
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/plumbline/plumbline/adapter"
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/check"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/file"

@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/server"
+	"github.com/plumbline/plumbline/adapter/server/usage"
 	"github.com/plumbline/plumbline/adapter/tools/compare"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
-	"github.com/plumbline/plumbline/adapter/usage"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 )
 
 type compareOptions struct {

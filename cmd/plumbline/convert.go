@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config/convert"
 	"github.com/plumbline/plumbline/config/manifest"
 )
@@ -155,7 +155,7 @@ func describeRemarks(result *convert.Result) string {
 		fmt.Fprintf(&text, "  %s: %s\n", label, remark.Message)
 	}
 	metrics, rules, lost := result.Counts()
-	converted := []string{report.Count(metrics, "metric"), report.Count(rules, "rule")}
+	converted := []string{message.Count(metrics, "metric"), message.Count(rules, "rule")}
 	if rules == 0 {
 		converted = converted[:1]
 	} else if metrics == 0 {
@@ -163,7 +163,7 @@ func describeRemarks(result *convert.Result) string {
 	}
 	text.WriteString("Converted " + strings.Join(converted, " and "))
 	if lost > 0 {
-		fmt.Fprintf(&text, "; %s could not be carried over", report.Count(lost, "thing"))
+		fmt.Fprintf(&text, "; %s could not be carried over", message.Count(lost, "thing"))
 	}
 	return text.String() + ".\n"
 }

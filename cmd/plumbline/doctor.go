@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/doctor"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+	"github.com/plumbline/plumbline/adapter/tools/report"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 type doctorOptions struct {
@@ -63,7 +64,7 @@ func (o *doctorOptions) run(command *cobra.Command, args []string) error {
 	o.Namespace = namespace
 	o.Waiting = func(hpas int) {
 		fmt.Fprintf(command.ErrOrStderr(), "Waiting up to %s for the status of %s to catch up with the live answers...\n",
-			o.Wait, report.Count(hpas, "HPA"))
+			o.Wait, message.Count(hpas, "HPA"))
 	}
 	result, err := doctor.Run(command.Context(), client, o.Options)
 	if err != nil {

@@ -17,9 +17,9 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 	"github.com/plumbline/plumbline/adapter/tools/replay"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/manifest"

@@ -16,8 +16,8 @@ import (
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/adapter/debug"
 	"github.com/plumbline/plumbline/adapter/server"
+	"github.com/plumbline/plumbline/adapter/server/usage"
 	"github.com/plumbline/plumbline/adapter/telemetry"
-	"github.com/plumbline/plumbline/adapter/usage"
 )
 
 type serveOptions struct {

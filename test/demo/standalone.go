@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 	"github.com/plumbline/plumbline/test/cwsim"
 	"github.com/plumbline/plumbline/test/promtest"
 	"github.com/plumbline/plumbline/test/testbed"

@@ -15,8 +15,8 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/caution"
 	"github.com/plumbline/plumbline/adapter/debug"
+	"github.com/plumbline/plumbline/adapter/internal/caution"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 )

@@ -5,8 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // Print implements report.Report.
@@ -63,7 +64,7 @@ func (m Metric) row() report.Row {
 	case m.Reason != "":
 		verdict, notes = report.Bad(string(m.Reason)), append(notes, report.Plain(strings.TrimPrefix(m.Message, string(m.Reason)+": ")))
 	default:
-		value, age = report.Number(*m.Value), "unknown"
+		value, age = message.Number(*m.Value), "unknown"
 		if m.AgeSeconds != nil {
 			age = backends.Duration(time.Duration(*m.AgeSeconds) * time.Second).String()
 		}
@@ -95,7 +96,7 @@ func (r Report) printSummary(p *report.Printer) {
 			skipped++
 		}
 	}
-	parts := []string{report.Count(len(r.Metrics), "metric")}
+	parts := []string{message.Count(len(r.Metrics), "metric")}
 	if failed > 0 {
 		parts = append(parts, fmt.Sprintf("%d failing", failed))
 	}
@@ -103,10 +104,10 @@ func (r Report) printSummary(p *report.Printer) {
 		parts = append(parts, fmt.Sprintf("%d skipped", skipped))
 	}
 	if len(r.Problems) > 0 {
-		parts = append(parts, report.Count(len(r.Problems), "error"))
+		parts = append(parts, message.Count(len(r.Problems), "error"))
 	}
 	if warnings > 0 {
-		parts = append(parts, report.Count(warnings, "warning"))
+		parts = append(parts, message.Count(warnings, "warning"))
 	}
 	outcome := report.Good("OK:")
 	if !r.OK {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/autoscaler"
+	"github.com/plumbline/plumbline/adapter/server/usage"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
-	"github.com/plumbline/plumbline/adapter/usage"
 	"github.com/plumbline/plumbline/backends"
 )
 

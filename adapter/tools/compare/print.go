@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 	"github.com/plumbline/plumbline/backends/message"
 )
 
@@ -40,7 +40,7 @@ func (r *Report) Print(p *report.Printer) {
 	}
 	p.Table(0, []string{"HPA", "METRIC", "INSTALLED", "PLUMBLINE", "OUTCOME"}, rows)
 	p.Blank()
-	all := report.Count(len(r.Metrics), "metric")
+	all := message.Count(len(r.Metrics), "metric")
 	if n := r.Failures(); n > 0 {
 		p.Line(0, report.Bad(fmt.Sprintf("Look at %d of %s before you switch (tolerance %s).", n, all, r.Tolerance)))
 	} else {
@@ -90,16 +90,16 @@ func (s Side) cell(kind autoscaler.Type) report.Span {
 	case s.Value == nil:
 		return report.Plain("-")
 	case kind == autoscaler.Pods:
-		return report.Plain(report.Number(*s.Value) + "/pod")
+		return report.Plain(message.Number(*s.Value) + "/pod")
 	}
-	return report.Plain(report.Number(*s.Value))
+	return report.Plain(message.Number(*s.Value))
 }
 
 func orNone(value *float64) string {
 	if value == nil {
 		return "none"
 	}
-	return report.Number(*value)
+	return message.Number(*value)
 }
 
 // change reads " (+25%)", or is empty where there is no ratio.

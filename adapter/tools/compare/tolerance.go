@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // Tolerance is how far Plumbline's value may be from the installed one, as a fraction of the
@@ -33,7 +33,7 @@ func (t *Tolerance) Set(text string) error {
 }
 
 // String implements pflag.Value.
-func (t Tolerance) String() string { return report.Number(float64(t)*100) + "%" }
+func (t Tolerance) String() string { return message.Number(float64(t)*100) + "%" }
 
 // Type implements pflag.Value.
 func (Tolerance) Type() string { return "percent" }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/autoscaler"
+	"github.com/plumbline/plumbline/adapter/server/usage"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
-	"github.com/plumbline/plumbline/adapter/usage"
 	"github.com/plumbline/plumbline/config"
 )
 

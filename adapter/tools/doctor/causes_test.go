@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/plumbline/plumbline/adapter/caution"
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/internal/caution"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 )
 
 func cautioned(m metric, kind caution.Kind) metric {

@@ -7,7 +7,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/caution"
+	"github.com/plumbline/plumbline/adapter/internal/caution"
 )
 
 // cautions returns those of one kind about a metric. What Plumbline sent comes first. For any other

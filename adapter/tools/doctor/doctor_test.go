@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 )
 
 var denied = apierrors.NewForbidden(schema.GroupResource{Resource: "things"}, "", errors.New("not for you"))

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/caution"
+	"github.com/plumbline/plumbline/adapter/internal/caution"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 

@@ -9,8 +9,8 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 	"github.com/plumbline/plumbline/backends/message"
 )
 
@@ -30,7 +30,7 @@ func (r *Report) Print(p *report.Printer) {
 	}
 	for i, c := range r.Causes {
 		p.Blank()
-		p.Line(0, report.Bold(fmt.Sprintf("Cause %d,", i+1)), report.Plain("of "+report.Count(len(c.HPAs), "HPA")+": "+strings.Join(c.HPAs, ", ")))
+		p.Line(0, report.Bold(fmt.Sprintf("Cause %d,", i+1)), report.Plain("of "+message.Count(len(c.HPAs), "HPA")+": "+strings.Join(c.HPAs, ", ")))
 		c.print(p, 2)
 	}
 	for _, d := range r.HPAs {
@@ -82,13 +82,13 @@ func (r *Report) summary() []report.Span {
 		}
 		partial = partial || hasUnchecked(d.Findings)
 	}
-	all := report.Count(len(r.HPAs), "HPA")
+	all := message.Count(len(r.HPAs), "HPA")
 	spans := []report.Span{report.Good("No problem found in " + all + ".")}
 	if len(unhealthy) > 0 {
 		spans[0] = report.Bad(fmt.Sprintf("Problems in %d of %s: %s.", len(unhealthy), all, some(unhealthy)))
 	}
 	if warned > 0 {
-		spans = append(spans, report.Warn("Warnings in "+report.Count(warned, "HPA")+"."))
+		spans = append(spans, report.Warn("Warnings in "+message.Count(warned, "HPA")+"."))
 	}
 	if hasProblem(r.Findings) {
 		spans = append(spans, report.Bad("A metrics API has a problem."))
@@ -112,7 +112,7 @@ func (d diagnosis) print(p *report.Printer, causes []cause) {
 	p.Line(0, report.Bold(d.id()+":"), verdict)
 	size := ""
 	if d.Replicas != nil {
-		size = " at " + report.Count(int(*d.Replicas), "replica")
+		size = " at " + message.Count(int(*d.Replicas), "replica")
 	}
 	p.Line(2, report.Plain(fmt.Sprintf("%s%s (min %d, max %d)", d.Target, size, d.MinReplicas, d.MaxReplicas)))
 
@@ -155,7 +155,7 @@ func (r reading) format(value *float64) string {
 	case value == nil:
 		return "<unknown>"
 	case r.TargetType == string(autoscalingv2.UtilizationMetricType):
-		return report.Number(*value) + "%"
+		return message.Number(*value) + "%"
 	case r.TargetType == string(autoscalingv2.AverageValueMetricType):
 		return r.amount(*value) + "/pod"
 	}
@@ -170,7 +170,7 @@ func (r reading) amount(value float64) string {
 	case corev1.ResourceMemory:
 		return fmt.Sprintf("%.0fMi", value/(1<<20))
 	}
-	return report.Number(value)
+	return message.Number(value)
 }
 
 func (f finding) heading() []report.Span {

@@ -6,7 +6,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // checkScaling looks at what the metrics ask for together: the controller follows the highest.
@@ -44,7 +44,7 @@ func (c *checker) checkScaling() {
 		c.problem(scaleDownBlocked,
 			"mend that metric or remove it. If it is empty because nothing is happening, make it 0: in Plumbline, onEmpty: zero with a zeroIf",
 			"the working metrics ask for %s of the present %d, but an HPA never scales down while another fails: %s",
-			report.Count(int(max(*highest.Replicas, least)), "replica"), replicas, some(c.failing))
+			message.Count(int(max(*highest.Replicas, least)), "replica"), replicas, some(c.failing))
 	default:
 		c.checkDisabled(false, "scaleDown", *highest.Replicas)
 	}
@@ -59,6 +59,6 @@ func (c *checker) limitedByMaximum() bool {
 func (c *checker) checkDisabled(up bool, key string, wanted int32) {
 	if rules := c.rules(up); rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect {
 		c.warning(heldBySpec, fmt.Sprintf("remove behavior.%s.selectPolicy if the workload should scale that way", key),
-			"the metrics ask for %s, but %s is disabled", report.Count(int(wanted), "replica"), key)
+			"the metrics ask for %s, but %s is disabled", message.Count(int(wanted), "replica"), key)
 	}
 }

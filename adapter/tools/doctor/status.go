@@ -8,8 +8,8 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // displayTolerance is how far a displayed value may be from the live one, as a fraction of the latter.
@@ -87,7 +87,7 @@ func (c *checker) checkDisplayed(m metric, r reading) {
 	f := c.problem(displayedValueStale,
 		"the controller is not updating this HPA. Mend its other problems first; if it has none, check that kube-controller-manager runs and that no slow adapter holds it up",
 		"the HPA keeps showing %s, but %s", r.format(r.Displayed), live)
-	f.Metric, f.evidence = r.Metric, fmt.Sprint(report.Number(*r.Displayed), " ", side)
+	f.Metric, f.evidence = r.Metric, fmt.Sprint(message.Number(*r.Displayed), " ", side)
 }
 
 // plausible is the range in which a controller that read the same answer would display it.

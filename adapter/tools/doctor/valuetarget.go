@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // Only its name tells what kind of quantity a metric is. A name with a word from the first list is
@@ -43,7 +43,7 @@ func (c *checker) checkValueTarget(m metric, r reading) {
 	if r.Replicas != nil && !c.atZero() && *r.Replicas > c.target.Replicas {
 		c.problem(valueTarget, fix,
 			"by its name this is a total, but its target is a Value: each sync multiplies the replicas by %s/%s, however many there already are",
-			report.Number(*r.Value), report.Number(r.Target))
+			message.Number(*r.Value), message.Number(r.Target))
 		return
 	}
 	c.warning(valueTarget, fix,

@@ -12,7 +12,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/caution"
+	"github.com/plumbline/plumbline/adapter/internal/caution"
 	"github.com/plumbline/plumbline/backends"
 )
 

@@ -18,7 +18,7 @@ import (
 	resourcev1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/caution"
+	"github.com/plumbline/plumbline/adapter/internal/caution"
 )
 
 // maxTimeouts is how many requests in a row an API may leave unanswered. Without a limit, a hanging

@@ -7,7 +7,7 @@ import (
 	"html/template"
 	"io"
 
-	"github.com/plumbline/plumbline/adapter/plot"
+	"github.com/plumbline/plumbline/adapter/internal/plot"
 )
 
 var (

@@ -3,7 +3,8 @@ package replay
 import (
 	"strings"
 
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/internal/plot"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 )
 
 // Print implements report.Report.
@@ -25,7 +26,7 @@ func (v view) print(p *report.Printer) {
 	for _, chart := range v.Charts {
 		p.Blank()
 		p.Line(2, report.Plain(chart.Title))
-		chart.Print(p, 0)
+		printChart(p, chart)
 	}
 	if v.Table != nil {
 		v.printSummary(p)
@@ -33,6 +34,27 @@ func (v view) print(p *report.Printer) {
 	for _, note := range v.Notes {
 		p.Item(2, report.Faint("note:"), report.Plain(note))
 	}
+}
+
+var colours = map[plot.Style]func(string) report.Span{
+	"": report.Faint, plot.Main: report.Bold, plot.Target: report.Good, plot.Contrast: report.Warn, plot.Reference: report.Faint,
+	plot.Failure: report.Bad, plot.Doubt: report.Warn,
+}
+
+func printChart(p *report.Printer, chart plot.Chart) {
+	paint := func(cell plot.Cell) report.Span { return colours[cell.Style](cell.Text) }
+	for _, row := range chart.Text() {
+		spans := make([]report.Span, len(row))
+		for i, cell := range row {
+			spans[i] = paint(cell)
+		}
+		p.Drawing(spans)
+	}
+	var legend []report.Span
+	for _, entry := range chart.Legend() {
+		legend = append(legend, paint(entry.Style.Mark()), report.Faint(entry.Name))
+	}
+	p.Line(plot.TextMargin, legend...)
 }
 
 func (v view) printSummary(p *report.Printer) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 	"github.com/plumbline/plumbline/backends"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 const (
@@ -47,7 +47,7 @@ func (s *simulation) suggest(present summary) []alternative {
 		for _, v := range s.longerWindows {
 			if a := s.alternative(v); 2*a.Summary.DirectionChanges <= present.DirectionChanges {
 				a.Advice = fmt.Sprintf("It flaps: %s were undone within %s. Set behavior.scaleDown.stabilizationWindowSeconds to %.0f.",
-					report.Count(present.rebounds, "scale-down"), seconds(reboundWithin.Seconds()), v.controller.DownWindow().Seconds())
+					message.Count(present.rebounds, "scale-down"), seconds(reboundWithin.Seconds()), v.controller.DownWindow().Seconds())
 				suggestions = append(suggestions, a)
 				break
 			}

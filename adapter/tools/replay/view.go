@@ -12,9 +12,9 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/plot"
-	"github.com/plumbline/plumbline/adapter/report"
+	"github.com/plumbline/plumbline/adapter/internal/plot"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
 // maxDips is how many a report for people lists.
@@ -95,7 +95,7 @@ func (b *bareQuery) view(holds []entry) (finding string, dips []entry) {
 	slices.SortFunc(largest, func(x, y dip) int { return x.From.Compare(y.From) })
 	for _, d := range largest {
 		e := entry{Line: fmt.Sprintf("%s, for %s: %d in place of %s", clock(d.From), seconds(d.To.Sub(d.From).Seconds()),
-			d.BareReplicas, report.Count(int(d.Replicas), "replica"))}
+			d.BareReplicas, message.Count(int(d.Replicas), "replica"))}
 		if d.Reason != "" {
 			e.Line += " (" + string(d.Reason) + ")"
 		}
@@ -160,7 +160,7 @@ func (t timeline) metricChart(h metricHistory) plot.Chart {
 		}
 		return math.NaN()
 	})
-	title, target := fmt.Sprintf("%s, against a target of %s", h.metric, report.Number(h.target)), t.line("target", plot.Target, func(int) float64 { return h.target })
+	title, target := fmt.Sprintf("%s, against a target of %s", h.metric, message.Number(h.target)), t.line("target", plot.Target, func(int) float64 { return h.target })
 	if h.metric.TargetType() == autoscalingv2.AverageValueMetricType {
 		title += " per pod"
 		if h.metric.Type != autoscaler.Pods {
@@ -224,7 +224,7 @@ func times(count int) string {
 	if count == 1 {
 		return "once"
 	}
-	return report.Count(count, "time")
+	return message.Count(count, "time")
 }
 
 func clock(at time.Time) string { return at.Format("Jan 2 15:04:05") }

@@ -8,7 +8,6 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
-	"github.com/plumbline/plumbline/adapter/caution"
 	"github.com/plumbline/plumbline/adapter/tools/check"
 	"github.com/plumbline/plumbline/config/manifest"
 	"github.com/plumbline/plumbline/test/rig"
@@ -22,10 +21,10 @@ func awsMetric(namespace, name, stat string) string {
 
 // The HPA has an AverageValue target, and may scale the workload "web" to zero.
 func TestMisuses(t *testing.T) {
-	perPod, ownPods := []caution.Kind{caution.DividedTwice, caution.CannotWake}, []caution.Kind{caution.CannotWake}
+	perPod, ownPods := []string{"DividedTwice", "CannotWake"}, []string{"CannotWake"}
 	for _, row := range []struct {
 		name, metric, definition string
-		want                     []caution.Kind
+		want                     []string
 	}{
 		{"a queue's depth", "m", promQL(`sum(queue_messages{queue="web"})`), nil},
 		{"the same from two exporters, averaged", "m", promQL(`avg(queue_messages{job="broker"})`), nil},
@@ -49,13 +48,10 @@ func TestMisuses(t *testing.T) {
 	} {
 		t.Run(row.name, func(t *testing.T) {
 			r := rig.Start(t, "  - {name: "+row.metric+", "+row.definition+"}")
-			kinds := func(reader autoscaler.Reader) (kinds []caution.Kind) {
+			kinds := func(reader autoscaler.Reader) (kinds []string) {
 				_, cautions := r.Engine.Misuses(t.Context(), autoscaler.Question{Type: autoscaler.External, Namespace: rig.Namespace, Metric: row.metric}, reader)
 				for _, c := range cautions {
-					if parsed, ok := caution.Parse(c.String()); !ok || parsed != c {
-						t.Errorf("%q is read back as %+v", c, parsed)
-					}
-					kinds = append(kinds, c.Kind)
+					kinds = append(kinds, string(c.Kind))
 				}
 				return kinds
 			}

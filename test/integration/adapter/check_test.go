@@ -10,8 +10,9 @@ import (
 	"testing/synctest"
 
 	"github.com/plumbline/plumbline/adapter"
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/check"
+	"github.com/plumbline/plumbline/adapter/tools/report"
+	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/test/rig"
 )
 
@@ -45,7 +46,7 @@ func TestCheck(t *testing.T) {
 				for _, m := range result.Metrics {
 					outcome := cmp.Or(m.Skipped, string(m.Reason))
 					if m.Value != nil {
-						outcome = report.Number(*m.Value)
+						outcome = message.Number(*m.Value)
 					}
 					got = append(got, outcome)
 				}

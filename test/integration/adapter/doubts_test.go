@@ -14,9 +14,9 @@ import (
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/debug"
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/server"
 	"github.com/plumbline/plumbline/adapter/tools/check"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 	"github.com/plumbline/plumbline/test/promtest"
 	"github.com/plumbline/plumbline/test/rig"
 )

@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 
 	"github.com/plumbline/plumbline/adapter/debug"
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/check"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 	"github.com/plumbline/plumbline/test/rig"
 )
 

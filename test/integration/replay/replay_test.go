@@ -11,8 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/plumbline/plumbline/adapter/report"
 	"github.com/plumbline/plumbline/adapter/tools/replay"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/cluster"
-	"github.com/plumbline/plumbline/adapter/usage"
+	"github.com/plumbline/plumbline/adapter/server/usage"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/compat/prometheusadapter"

@@ -30,7 +30,7 @@ data:
   {{- /* Only here: kube-apiserver drops a false, which looks like drift. */}}
   {{- $_ := set $apiService.spec "insecureSkipTLSVerify" false }}
   {{- range $key, $value := dig "metadata" "annotations" dict $live }}
-    {{- /* An empty value ends the injection. adapter/registration has the same pattern. */}}
+    {{- /* An empty value ends the injection. adapter/server/internal/registration has the same pattern. */}}
     {{- if and $value (regexMatch "/inject-(ca-from|ca-from-secret|apiserver-ca|cabundle)$" $key) }}
       {{- $_ := set $apiService.metadata "annotations" (mergeOverwrite (dict $key "") ($apiService.metadata.annotations | default dict)) }}
     {{- end }}

@@ -106,19 +106,19 @@ func (p *Printer) Item(indent int, label Span, spans ...Span) {
 }
 
 // Drawing prints the spans side by side on one line, exactly as they are. They must hold no foreign text.
-func (p *Printer) Drawing(indent int, spans []Span) {
+func (p *Printer) Drawing(spans []Span) {
 	var text strings.Builder
 	for _, span := range spans {
 		text.WriteString(p.paint(line{span}))
 	}
-	p.emit(spaces(indent) + text.String())
+	p.emit(text.String())
 }
 
 func (p *Printer) paint(l line) string {
 	parts := make([]string, len(l))
 	for i, span := range l {
 		parts[i] = span.text
-		if p.colour && span.style != "" {
+		if p.colour && span.style != "" && span.text != " " {
 			parts[i] = "\x1b[" + string(span.style) + "m" + span.text + "\x1b[0m"
 		}
 	}

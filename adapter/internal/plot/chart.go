@@ -179,8 +179,8 @@ func (c Chart) columns(line Line, width int) []column {
 	return columns
 }
 
-// legend returns the lines, and then each name of a band once.
-func (c Chart) legend() []Line {
+// Legend returns the lines, and then each name of a band once.
+func (c Chart) Legend() []Line {
 	var entries []Line
 	seen := map[string]bool{"": true}
 	add := func(name string, style Style) {

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/plumbline/plumbline/adapter/report"
 )
 
 var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
@@ -19,6 +17,16 @@ func chartOf(values ...float64) Chart {
 		line.Points = append(line.Points, Point{noon.Add(time.Duration(i) * time.Minute), value})
 	}
 	return Chart{Start: noon, End: noon.Add(time.Duration(len(values)-1) * time.Minute), Lines: []Line{line}}
+}
+
+func textOf(chart Chart) (text string) {
+	for _, row := range chart.Text() {
+		for _, cell := range row {
+			text += cell.Text
+		}
+		text = strings.TrimRight(text, " ") + "\n"
+	}
+	return text
 }
 
 func TestPath(t *testing.T) {
@@ -75,20 +83,16 @@ func TestNamesStayText(t *testing.T) {
 	const name = "\"><script>\x1b[2J"
 	chart := chartOf(1, 2)
 	chart.Title, chart.Lines[0].Name, chart.Bands = name, name, []Band{{Name: name + "!", Style: Failure, From: noon, To: noon}}
-	var text strings.Builder
-	chart.Print(report.New(&text), 0)
-	if page := string(chart.HTML()); strings.Contains(page, "<script") || strings.Contains(text.String(), "\x1b") {
-		t.Errorf("got %s\n%q", page, &text)
+	if page := string(chart.HTML()); strings.Contains(page, "<script") || strings.Contains(textOf(chart), "\x1b") {
+		t.Errorf("got %s\n%q", page, textOf(chart))
 	}
 }
 
-func TestPrint(t *testing.T) {
+func TestText(t *testing.T) {
 	chart := chartOf(1, 3, 3, 3, 3, 2, 2, 2)
 	bare := chartOf(1, 3, 3, 0, 3, 2, 2, 2).Lines[0]
 	bare.Name, bare.Style = "bare", Contrast
 	chart.Lines, chart.Bands = append(chart.Lines, bare), []Band{{"held", Failure, noon.Add(3 * time.Minute), noon.Add(230 * time.Second)}}
-	var got strings.Builder
-	chart.Print(report.New(&got), 0)
 	const want = `
      3 ┤          ╭───────────────────────────────────────╮
        │          │                                       │
@@ -99,9 +103,8 @@ func TestPrint(t *testing.T) {
      0 ┤                              ••••••••••
        └┬───────────────────┬─────────█████████─┬───────────────────┬─────────
       12:00               12:02               12:04               12:06
-        ─ value • bare █ held
 `
-	if "\n"+got.String() != want {
-		t.Errorf("got\n%s", &got)
+	if got := textOf(chart); "\n"+got != want {
+		t.Errorf("got\n%s", got)
 	}
 }

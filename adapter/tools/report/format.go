@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -82,21 +80,4 @@ func WriteJSON(out io.Writer, value any) error {
 	}
 	_, err := safe.WriteTo(out)
 	return err
-}
-
-// Number writes a value for a person: a whole number in full, else about six digits. A value that
-// is not zero never reads 0.
-func Number(value float64) string {
-	if size := math.Abs(value); size >= 1e5 && size < 1e18 {
-		return strconv.FormatFloat(value, 'f', 0, 64)
-	}
-	return strconv.FormatFloat(value, 'g', 6, 64)
-}
-
-// Count reads "1 metric" or "2 metrics".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

@@ -42,7 +42,7 @@ func (c Chart) HTML() template.HTML {
 		fmt.Fprintf(&b, `<path class="%s" d="%s"/>`, html.EscapeString(string(line.Style)), path(c.columns(line, svgWidth), top))
 	}
 	b.WriteString(`</svg></svg><figcaption>`)
-	for _, entry := range c.legend() {
+	for _, entry := range c.Legend() {
 		fmt.Fprintf(&b, `<span class="%s">%s</span> `, html.EscapeString(string(entry.Style)), html.EscapeString(entry.Name))
 	}
 	b.WriteString(`</figcaption></figure>`)

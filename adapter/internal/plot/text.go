@@ -5,31 +5,35 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/plumbline/plumbline/adapter/report"
 )
 
 // The size of a chart as text. With its labels it fits 80 columns.
 const textWidth, textIntervals, textRows, labelWidth = 70, 4, 8, 6
 
-// marks tell the styles apart without colour.
-var marks = map[Style]struct {
-	glyph  string
-	colour func(string) report.Span
-}{
-	Main: {"─", report.Bold}, Target: {"┄", report.Good}, Contrast: {"•", report.Warn}, Reference: {"◦", report.Faint},
-	Failure: {"█", report.Bad}, Doubt: {"░", report.Warn},
+// TextMargin is how many columns stand to the left of the lines in Text.
+const TextMargin = labelWidth + 2
+
+// glyphs tell the styles apart without colour.
+var glyphs = map[Style]string{Main: "─", Target: "┄", Contrast: "•", Reference: "◦", Failure: "█", Doubt: "░"}
+
+// Cell is a piece of a row of text. The axes and their labels have no style.
+type Cell struct {
+	Text  string
+	Style Style
 }
 
-// Print draws the chart as text. In each column, the first line goes to the value that is farthest from
-// the column before, so that peaks and dips both show. The others are marked where they differ from it,
-// and the bands lie on the time axis.
-func (c Chart) Print(p *report.Printer, indent int) {
+// Mark is the character that stands for a style in Text.
+func (s Style) Mark() Cell { return Cell{glyphs[s], s} }
+
+// Text draws the chart for a terminal, from its top row down, without the legend. In each column, the
+// first line goes to the value that is farthest from the column before, so that peaks and dips both show.
+// The others are marked where they differ from it, and the bands lie on the time axis.
+func (c Chart) Text() (rows [][]Cell) {
 	scale := c.scale(textIntervals)
 	rowsPerLabel := textRows / (len(scale) - 1)
-	grid := canvas{top: scale[len(scale)-1], cells: make([][]report.Span, rowsPerLabel*(len(scale)-1)+1)}
+	grid := canvas{top: scale[len(scale)-1], cells: make([][]Cell, rowsPerLabel*(len(scale)-1)+1)}
 	for y := range grid.cells {
-		grid.cells[y] = slices.Repeat([]report.Span{report.Plain(" ")}, textWidth)
+		grid.cells[y] = slices.Repeat([]Cell{{Text: " "}}, textWidth)
 	}
 	if len(c.Lines) > 0 {
 		first := c.columns(c.Lines[0], textWidth)
@@ -43,30 +47,24 @@ func (c Chart) Print(p *report.Printer, indent int) {
 		if y%rowsPerLabel == 0 {
 			label = fmt.Sprintf("%*s ┤", labelWidth, short(scale[y/rowsPerLabel]))
 		}
-		p.Drawing(indent, append([]report.Span{report.Faint(label)}, cells...))
+		rows = append(rows, append([]Cell{{Text: label}}, cells...))
 	}
 	axis, labels := c.textAxis()
-	p.Drawing(indent+labelWidth+1, append([]report.Span{report.Faint("└")}, axis...))
-	p.Drawing(indent, []report.Span{report.Faint(labels)})
-	var legend []report.Span
-	for _, entry := range c.legend() {
-		legend = append(legend, marks[entry.Style].colour(marks[entry.Style].glyph), report.Faint(entry.Name))
-	}
-	p.Line(indent+labelWidth+2, legend...)
+	return append(rows, append([]Cell{{Text: fmt.Sprintf("%*s └", labelWidth, "")}}, axis...), []Cell{{Text: labels}})
 }
 
-func (c Chart) textAxis() (axis []report.Span, labels string) {
+func (c Chart) textAxis() (axis []Cell, labels string) {
 	index := func(position float64) int { return min(int(position*textWidth), textWidth-1) }
-	axis = slices.Repeat([]report.Span{report.Faint("─")}, textWidth)
+	axis = slices.Repeat([]Cell{{Text: "─"}}, textWidth)
 	for _, tick := range c.ticks(7) {
 		x := index(tick.position)
-		axis[x] = report.Faint("┬")
-		labels += strings.Repeat(" ", max(labelWidth+2+x-len(tick.label)/2-len(labels), 1)) + tick.label
+		axis[x] = Cell{Text: "┬"}
+		labels += strings.Repeat(" ", max(TextMargin+x-len(tick.label)/2-len(labels), 1)) + tick.label
 	}
 	for _, style := range []Style{Doubt, Failure} {
 		for _, band := range c.Bands {
 			for x := index(c.position(band.From)); band.Style == style && x <= index(c.position(band.To)); x++ {
-				axis[x] = marks[style].colour(marks[style].glyph)
+				axis[x] = style.Mark()
 			}
 		}
 	}
@@ -76,7 +74,7 @@ func (c Chart) textAxis() (axis []report.Span, labels string) {
 // canvas is a grid of characters whose row 0 is at the bottom.
 type canvas struct {
 	top   float64
-	cells [][]report.Span
+	cells [][]Cell
 }
 
 func (g canvas) row(value float64) int {
@@ -90,7 +88,7 @@ func (g canvas) mark(columns, first []column, style Style) {
 			value = column.low
 		}
 		if column.drawn && (!first[x].drawn || g.row(column.low) != g.row(first[x].low) || g.row(column.high) != g.row(first[x].high)) {
-			g.cells[g.row(value)][x] = marks[style].colour(marks[style].glyph)
+			g.cells[g.row(value)][x] = style.Mark()
 		}
 	}
 }
@@ -101,7 +99,7 @@ func (g canvas) trace(columns []column, style Style) {
 		if !column.drawn {
 			continue
 		}
-		put := func(y int, glyph string) { g.cells[y][x] = marks[style].colour(glyph) }
+		put := func(y int, glyph string) { g.cells[y][x] = Cell{glyph, style} }
 		low, high := g.row(column.low), g.row(column.high)
 		if from, to = to, high; x == 0 || !columns[x-1].drawn {
 			from = high
