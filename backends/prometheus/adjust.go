@@ -85,8 +85,15 @@ func (f *fetch) wantedLag(s *source) time.Duration {
 // withSlack is how long after a sample the next may come before Prometheus stops extrapolating a rate.
 func withSlack(interval time.Duration) time.Duration { return interval + interval/10 }
 
+func (f *fetch) isAdjusted() bool {
+	return slices.ContainsFunc(f.sources, func(s *source) bool { return s.adjustment != adjustment{} })
+}
+
 // adjusted returns e with each source's adjustment applied.
 func (f *fetch) adjusted(e parser.Expr) parser.Expr {
+	if !f.isAdjusted() {
+		return e
+	}
 	adjustmentOf := func(node parser.Expr) (*parser.VectorSelector, adjustment) {
 		selector, _ := unparen(node).(*parser.VectorSelector)
 		if i := slices.IndexFunc(f.sources, func(s *source) bool { return s.node == selector }); i >= 0 {

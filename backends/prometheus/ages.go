@@ -55,8 +55,13 @@ type group struct {
 
 // groupAges counts a group's series by the age of their newest sample, at the time that the query reads.
 type groupAges struct {
-	byAge   map[time.Duration]int
+	byAge   []ageCount
 	replica backends.Label
+}
+
+type ageCount struct {
+	age    time.Duration
+	series int
 }
 
 // count is how many series have an age in (after, upTo].
@@ -64,9 +69,9 @@ func (g *groupAges) count(after, upTo time.Duration) (series int) {
 	if g == nil {
 		return 0
 	}
-	for age, n := range g.byAge {
-		if age > after && age <= upTo {
-			series += n
+	for _, c := range g.byAge {
+		if c.age > after && c.age <= upTo {
+			series += c.series
 		}
 	}
 	return series
@@ -191,10 +196,10 @@ func (f *fetch) addAges(s *source, r row, age time.Duration, series int) {
 	key := f.groupOf(s, r)
 	g := s.groups[key]
 	if g == nil {
-		g = &groupAges{byAge: map[time.Duration]int{}}
+		g = &groupAges{}
 		s.groups[key] = g
 	}
-	g.byAge[age] += series
+	g.byAge = append(g.byAge, ageCount{age, series})
 
 	facts := s.of(key.object)
 	if age <= f.freshAge() {
@@ -236,8 +241,8 @@ func (s *source) exportedLabel() []string {
 func (s *source) newestAge() time.Duration {
 	newest := anyAge
 	for _, g := range s.groups {
-		for age := range g.byAge {
-			newest = min(newest, age)
+		for _, c := range g.byAge {
+			newest = min(newest, c.age)
 		}
 	}
 	return newest

@@ -17,6 +17,8 @@ const (
 	probeLabel = "plumbline_probe"
 	// maxCallBytes leaves room below VictoriaMetrics' limit of 16 KiB.
 	maxCallBytes = 15 << 10
+	// timeoutsPerFetch bounds a fetch of several calls, each of which has the backend's timeout.
+	timeoutsPerFetch = 4
 
 	fixIncomplete = "check the server and the stores behind it, or correct the query if the warning is about that"
 )
@@ -29,6 +31,7 @@ type calls struct {
 	lookback time.Duration
 	// apart gives each probe a call of its own.
 	apart bool
+	began time.Time
 
 	// at is the time of evaluation, and asOf the server's present. Both are known after the first reply.
 	// They differ on VictoriaMetrics, which evaluates a query some seconds in the past.
@@ -73,32 +76,30 @@ type exchange struct {
 
 // compose joins a value, which may be nil, to as many of the queued probes as fit, and dequeues those.
 func (c *calls) compose(value parser.Expr) (promQL string, probes []*probe) {
-	// Every reply has this series, so one that lacks it has been cut.
-	promQL = tagged("vector(time())", 0)
-	var head string
-	if value != nil {
-		head = operand(value).String()
-	}
-	for _, next := range c.pending {
-		longer := promQL + " or " + tagged(next.text, len(probes)+1)
-		if (value != nil || len(probes) > 0) && (c.apart || len(head)+len(longer) > maxCallBytes) {
-			break
-		}
-		promQL, probes = longer, append(probes, next)
-	}
-	c.pending = c.pending[len(probes):]
+	var head, end string
 	if value != nil {
 		// With parentheses, the server matches the value's series against the probes' only once.
-		promQL = head + " or (" + promQL + ")"
+		head, end = operand(value).String()+" or (", ")"
 	}
-	return promQL, probes
+	// Every reply has this series, so one that lacks it has been cut.
+	const clock = `label_replace(vector(time()), "` + probeLabel + `", "0", "", "")`
+	parts, size, taken := []string{head, clock}, len(head)+len(clock), 0
+	for _, next := range c.pending {
+		tagged := ` or label_replace(` + next.text + `, "` + probeLabel + `", "` + strconv.Itoa(taken+1) + `", "", "")`
+		if size += len(tagged); (value != nil || taken > 0) && (c.apart || size > maxCallBytes) {
+			break
+		}
+		parts, taken = append(parts, tagged), taken+1
+	}
+	probes, c.pending = c.pending[:taken], c.pending[taken:]
+	return strings.Join(append(parts, end), ""), probes
 }
 
 // send makes one call, and returns the value's series.
 func (c *calls) send(ctx context.Context, value parser.Expr) ([]row, exchange, error) {
 	promQL, probes := c.compose(value)
 	call := exchange{sent: promQL}
-	ctx, cancel := context.WithTimeout(ctx, c.client.timeout)
+	ctx, cancel := context.WithTimeout(ctx, min(c.client.timeout, timeoutsPerFetch*c.client.timeout-time.Since(c.began)))
 	defer cancel()
 	rows, said, err := c.client.query(ctx, instantQuery{promQL: call.sent, at: c.at, lookback: c.lookback, confined: c.confined})
 	if call.remarks = said; err != nil {
@@ -117,10 +118,6 @@ func (c *calls) send(ctx context.Context, value parser.Expr) ([]row, exchange, e
 	}
 	return nil, call, backends.Errorf(backends.BackendUnavailable, "check for a proxy or a limit that drops series",
 		"the reply of %s lacks a series that every evaluation of this query has", c.client.address)
-}
-
-func tagged(promQL string, index int) string {
-	return `label_replace(` + promQL + `, "` + probeLabel + `", "` + strconv.Itoa(index) + `", "", "")`
 }
 
 // sort hands each probe its rows, and returns those of the value.

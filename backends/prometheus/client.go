@@ -154,7 +154,6 @@ func (c *client) attempt(ctx context.Context, call apiCall, form requestForm, da
 			c.meter.Call(call.operation, time.Since(start), reason)
 		}(time.Now())
 	}
-	ctx = c.redactor.Watch(ctx)
 	c.rememberUnwatchedSecrets()
 
 	request, err := c.newRequest(ctx, call, form)
@@ -170,7 +169,7 @@ func (c *client) attempt(ctx context.Context, call apiCall, form requestForm, da
 	}
 	// The reply counts as in flight until this context ends.
 	var reached progress
-	exchange, cancel := inflight.WithGrace(httptrace.WithClientTrace(ctx, reached.trace()), c.timeout)
+	exchange, cancel := inflight.WithGrace(httptrace.WithClientTrace(ctx, reached.trace(c.redactor)), c.timeout)
 	defer cancel()
 	response, body, err := api.Do(exchange, request) //nolint:bodyclose // Do closes it.
 	switch {
@@ -192,9 +191,11 @@ func (c *client) rememberUnwatchedSecrets() {
 // progress is how far a request got, which tells whose fault a failure is.
 type progress struct{ dialled, connected atomic.Bool }
 
-func (p *progress) trace() *httptrace.ClientTrace {
+// trace also shows the redactor each header as it is written, after every RoundTripper has added its own.
+func (p *progress) trace(redactor *redact.Redactor) *httptrace.ClientTrace {
 	return &httptrace.ClientTrace{
-		GetConn: func(string) { p.dialled.Store(true); p.connected.Store(false) },
-		GotConn: func(httptrace.GotConnInfo) { p.connected.Store(true) },
+		WroteHeaderField: redactor.AddHeader,
+		GetConn:          func(string) { p.dialled.Store(true); p.connected.Store(false) },
+		GotConn:          func(httptrace.GotConnInfo) { p.connected.Store(true) },
 	}
 }

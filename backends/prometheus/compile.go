@@ -2,6 +2,8 @@ package prometheus
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"regexp"
@@ -21,27 +23,29 @@ const (
 	defaultCacheFor = 5 * time.Second
 	maxQueryBytes   = 16 << 10
 	maxSelectors    = 100
+	// keyBytes is too many for a team to find a query with the key of somebody else's.
+	keyBytes = 18
 )
 
-// template is a metric's parsed queries, with a tenant's matcher already on every selector.
+// template is a metric's valid queries. It keeps their text, and each fetch parses that again: a syntax
+// tree takes many times the memory, and copying one costs nearly as much as parsing.
 type template struct {
-	value   parser.Expr
-	validIf parser.Expr // nil if there is none
-	zeroIf  parser.Expr // nil unless the proof is a query
-	always  bool
+	// The value's text is in traits. These are empty unless the metric has such a query.
+	validIf, zeroIf string
+	always          bool
 
 	holes       []hole
 	filters     []string
 	objectLabel string
 	tenant      *backends.Tenant
 	traits      backends.Traits
-	// key tells this template from any that could give another reading.
+	// key is a digest that tells this template from any that could give another reading.
 	key string
 }
 
 // hole is a matcher whose value has placeholders.
 type hole struct {
-	matcher *labels.Matcher
+	matcher labels.Matcher
 	keys    []string
 	guard   bool
 }
@@ -56,10 +60,10 @@ func Compile(spec Spec, zeroIf string, opts backends.Options) (backends.Template
 	if strings.TrimSpace(spec.Query) == "" {
 		c.problem("query", queryRequired)
 	} else {
-		c.value = c.parse("query", spec.Query)
+		c.valueTree = c.parse("query", spec.Query)
 	}
 	if strings.TrimSpace(spec.ValidIf) != "" {
-		c.validIf = c.parseGuard("validIf", spec.ValidIf)
+		c.validIf, c.validIfTree = spec.ValidIf, c.parseGuard("validIf", spec.ValidIf)
 	}
 	c.compileZeroIf(strings.TrimSpace(zeroIf))
 	for _, key := range spec.Filters {
@@ -74,11 +78,11 @@ func Compile(spec Spec, zeroIf string, opts backends.Options) (backends.Template
 	t := c.template
 	t.traits = backends.Traits{
 		Text:       strings.TrimSpace(spec.Query),
-		Namespaced: t.namespaced(),
+		Namespaced: c.namespaced(),
 		// PromQL has no finer unit.
 		MaxAge:   max(cmp.Or(opts.MaxAge, defaultMaxAge).Truncate(time.Millisecond), time.Millisecond),
 		CacheFor: defaultCacheFor,
-		Warnings: t.likelyMistakes(),
+		Warnings: c.likelyMistakes(),
 	}
 	for _, h := range t.holes {
 		for _, key := range h.keys {
@@ -87,8 +91,9 @@ func Compile(spec Spec, zeroIf string, opts backends.Options) (backends.Template
 			}
 		}
 	}
-	t.key = fmt.Sprintf("%q %q %q %t %q %s %q", t.value, printed(t.validIf), printed(t.zeroIf), t.always,
-		t.objectLabel, t.traits.MaxAge, t.team())
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %q %s %q", c.valueTree, printed(c.validIfTree), printed(c.zeroIfTree), t.always,
+		t.objectLabel, t.traits.MaxAge, t.team()))
+	t.key = base64.StdEncoding.EncodeToString(digest[:keyBytes])
 	return t, nil
 }
 
@@ -97,13 +102,13 @@ func (t *template) Traits() backends.Traits { return t.traits }
 
 // namespaced leaves out the guards that give no number and speak for no object, so that a guard
 // may watch an exporter in another namespace.
-func (t *template) namespaced() bool {
-	if t.confined() {
+func (c *compiler) namespaced() bool {
+	if c.confined() {
 		return true
 	}
-	all := selectors(t.value)
-	if t.objectLabel != "" && t.zeroIf != nil && mayNameObjects(t.zeroIf, t.objectLabel) {
-		all = append(all, selectors(t.zeroIf)...)
+	all := selectors(c.valueTree)
+	if c.objectLabel != "" && c.zeroIfTree != nil && mayNameObjects(c.zeroIfTree, c.objectLabel) {
+		all = append(all, selectors(c.zeroIfTree)...)
 	}
 	return !slices.ContainsFunc(all, func(s *parser.VectorSelector) bool {
 		return !slices.ContainsFunc(s.LabelMatchers, confinesToNamespace)
@@ -126,7 +131,8 @@ func printed(e parser.Expr) string {
 // compiler gathers a template and its problems.
 type compiler struct {
 	*template
-	problems []backends.Problem
+	valueTree, validIfTree, zeroIfTree parser.Expr
+	problems                           []backends.Problem
 }
 
 func (c *compiler) problem(key, format string, args ...any) {
@@ -141,8 +147,8 @@ func (c *compiler) compileZeroIf(zeroIf string) {
 	case strings.EqualFold(zeroIf, backends.LastWasZero):
 		c.problem("zeroIf", lastWasZeroRefused)
 	default:
-		c.zeroIf = c.parseGuard("zeroIf", zeroIf)
-		if c.zeroIf != nil && !slices.ContainsFunc(selectors(c.zeroIf), func(s *parser.VectorSelector) bool {
+		c.zeroIf, c.zeroIfTree = zeroIf, c.parseGuard("zeroIf", zeroIf)
+		if c.zeroIfTree != nil && !slices.ContainsFunc(selectors(c.zeroIfTree), func(s *parser.VectorSelector) bool {
 			return s.Timestamp == nil && offsetOf(s.OriginalOffset, s.OriginalOffsetExpr) == 0
 		}) {
 			c.problem("zeroIf", "this query reads no fresh sample, so it proves nothing; select a metric without offset or @, or write %s", backends.Always)
@@ -191,7 +197,7 @@ func (c *compiler) parse(key, source string) parser.Expr {
 	inspect(e, func(node parser.Node, _ []parser.Node) {
 		switch n := node.(type) {
 		case *parser.VectorSelector:
-			c.adopt(key, n)
+			c.findHoles(key, n)
 		case *parser.StringLiteral:
 			c.refusePlaceholders(key, n.Val)
 		case *parser.AggregateExpr:
@@ -240,11 +246,8 @@ func (c *compiler) requireFixed(key string, literal time.Duration, e *parser.Dur
 	}
 }
 
-// adopt notes a selector's placeholders.
-func (c *compiler) adopt(key string, s *parser.VectorSelector) {
-	for i, parsed := range s.LabelMatchers {
-		m := &labels.Matcher{Type: parsed.Type, Name: parsed.Name, Value: parsed.Value}
-		s.LabelMatchers[i] = m
+func (c *compiler) findHoles(key string, s *parser.VectorSelector) {
+	for _, m := range s.LabelMatchers {
 		c.refusePlaceholders(key, m.Name)
 		keys, err := backends.Placeholders(m.Value)
 		switch {
@@ -254,7 +257,7 @@ func (c *compiler) adopt(key string, s *parser.VectorSelector) {
 		case isRegexp(m) && !placeholdersStandAlone(m.Value, keys):
 			c.problem(key, placeholderEnclosed, message.Clip(m.String(), 120))
 		default:
-			c.holes = append(c.holes, hole{matcher: m, keys: keys, guard: key != "query"})
+			c.holes = append(c.holes, hole{matcher: labels.Matcher{Type: m.Type, Name: m.Name, Value: m.Value}, keys: keys, guard: key != "query"})
 		}
 	}
 }

@@ -2,7 +2,6 @@ package prometheus
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,8 +13,6 @@ const (
 	// A query's adjustments are kept for adjustmentLife after its last fetch. Most queries have none.
 	adjustmentLife = 10 * time.Minute
 	maxAdjusted    = 20_000
-	// timeoutsPerFetch bounds a fetch of several calls, each of which has the backend's timeout.
-	timeoutsPerFetch = 4
 )
 
 type backend struct {
@@ -57,15 +54,13 @@ func (b *backend) Fetch(ctx context.Context, resolved backends.Query, options ba
 	if !ok {
 		return backends.Reading{}, errNotPromQL
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeoutsPerFetch*b.client.timeout)
-	defer cancel()
-
 	known, _ := b.adjustments.Get(q.key)
 	f := b.newFetch(q, options, known)
 	err := f.run(ctx)
 	if isRefusal(err) && options.Audit && !f.exactNames {
+		began := f.began
 		f = b.newFetch(q, options, known)
-		f.exactNames = true
+		f.began, f.exactNames = began, true
 		if err = f.run(ctx); err == nil {
 			b.refusedPattern.Store(time.Now().Unix())
 		}
@@ -87,14 +82,14 @@ func (b *backend) remember(q *query, f *fetch, err error) {
 	next := adjustments{apart: err != nil && backends.AsError(err).Timeout}
 	// Together, the calls could have timed out again.
 	next.apart = next.apart || (f.apart && time.Since(f.began) > b.client.timeout/2)
+	if !next.apart && !f.isAdjusted() {
+		b.adjustments.Delete(q.key)
+		return
+	}
 	for _, s := range f.sources[:f.own] {
 		next.bySource = append(next.bySource, s.adjustment)
 	}
-	if next.apart || slices.ContainsFunc(next.bySource, func(a adjustment) bool { return a != adjustment{} }) {
-		b.adjustments.Set(q.key, expiring.Share{}, adjustmentLife, next)
-	} else {
-		b.adjustments.Delete(q.key)
-	}
+	b.adjustments.Set(q.key, expiring.Share{}, adjustmentLife, next)
 }
 
 // isRefusal reports whether the server turned a call down for what it asked.

@@ -11,14 +11,14 @@ import (
 )
 
 // likelyMistakes returns advice on what is valid, but seldom meant.
-func (t *template) likelyMistakes() []string {
+func (c *compiler) likelyMistakes() []string {
 	var warnings []string
 	warn := func(format string, args ...any) {
 		if w := message.Clip(fmt.Sprintf(format, args...), 400); !slices.Contains(warnings, w) {
 			warnings = append(warnings, w)
 		}
 	}
-	inspect(t.value, func(node parser.Node, ancestors []parser.Node) {
+	inspect(c.valueTree, func(node parser.Node, ancestors []parser.Node) {
 		switch n := node.(type) {
 		case *parser.VectorSelector:
 			if name := metricName(n); looksLikeCounter(name) && valueIsUsedRaw(n, ancestors) {
@@ -30,18 +30,18 @@ func (t *template) likelyMistakes() []string {
 			}
 		}
 	})
-	if !isNumeric(t.value) {
-		warn("the query gives a %s, so every answer is NotANumber; %s", parser.DocumentedType(t.value.Type()), fixNotNumeric)
-	} else if t.objectLabel != "" && !mayNameObjects(t.value, t.objectLabel) {
-		warn("the query drops the label %s, which names the objects; aggregate with by (%s)", t.objectLabel, t.objectLabel)
+	if !isNumeric(c.valueTree) {
+		warn("the query gives a %s, so every answer is NotANumber; %s", parser.DocumentedType(c.valueTree.Type()), fixNotNumeric)
+	} else if c.objectLabel != "" && !mayNameObjects(c.valueTree, c.objectLabel) {
+		warn("the query drops the label %s, which names the objects; aggregate with by (%s)", c.objectLabel, c.objectLabel)
 	}
-	if t.always {
+	if c.always {
 		warn("zeroIf: always proves nothing, so an outage or a typo reads as 0; give it a query that shows the source is alive")
 	}
 	for _, guard := range []struct {
 		key  string
 		expr parser.Expr
-	}{{"validIf", t.validIf}, {"zeroIf", t.zeroIf}} {
+	}{{"validIf", c.validIfTree}, {"zeroIf", c.zeroIfTree}} {
 		switch n := unparen(guard.expr).(type) {
 		case *parser.BinaryExpr:
 			if n.ReturnBool {

@@ -24,7 +24,7 @@ func Matcher(r backends.Requirement) (*labels.Matcher, error) {
 }
 
 // printableMatcher leaves a regular expression uncompiled, which saves most of the time and memory
-// that a matcher takes. Every matcher in this package is like that: test one with [matches].
+// that a matcher takes. So do all that this package builds: test one with [matches].
 func printableMatcher(r backends.Requirement) (*labels.Matcher, error) {
 	m := &labels.Matcher{Name: r.Key}
 	switch {

@@ -25,7 +25,6 @@ type fetch struct {
 	exactNames bool
 	// timesEnded allows for VictoriaMetrics, whose timestamp() looks past a stale marker, unlike its selectors.
 	timesEnded bool
-	began      time.Time
 
 	// The user's queries, resolved. The checks may be nil.
 	value, zeroIf, validIf parser.Expr
@@ -37,12 +36,12 @@ type fetch struct {
 func (b *backend) newFetch(q *query, options backends.FetchOptions, known adjustments) *fetch {
 	t := q.template
 	f := &fetch{
-		query: q, rules: b.rules, maxAge: t.traits.MaxAge, audited: options.Audit, began: time.Now(),
+		query: q, rules: b.rules, maxAge: t.traits.MaxAge, audited: options.Audit,
 		exactNames: time.Since(time.Unix(b.refusedPattern.Load(), 0)) < adjustmentLife, timesEnded: options.Audit || b.evaluatesEarlier.Load(),
 		value: q.value(), zeroIf: q.zeroIf(), validIf: q.validIf(),
 	}
 	// The probes must see past maxAge to say how old a silent series is.
-	f.calls = calls{client: b.client, confined: t.confined(), lookback: max(f.maxAge, serverLookback), apart: known.apart, at: options.At}
+	f.calls = calls{client: b.client, began: time.Now(), confined: t.confined(), lookback: max(f.maxAge, serverLookback), apart: known.apart, at: options.At}
 
 	byObject := naming{labels: objectLabels(t.objectLabel)}
 	f.result.Shape = f.shape(f.value, usage{role: backends.InValue, naming: byObject})

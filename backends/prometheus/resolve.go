@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -26,7 +27,7 @@ func (t *template) Resolve(request backends.Request) (backends.Query, error) {
 	binding := backends.Bind(request)
 	var suffix []byte
 	for i, h := range t.holes {
-		m := *h.matcher
+		m := h.matcher
 		var err error
 		if m.Value, err = h.fill(binding); err != nil {
 			return nil, err
@@ -59,7 +60,7 @@ func (t *template) Resolve(request backends.Request) (backends.Query, error) {
 
 // fill returns the matcher's value for a request.
 func (h hole) fill(binding *backends.Binding) (string, error) {
-	if isRegexp(h.matcher) {
+	if isRegexp(&h.matcher) {
 		return binding.FillRegexp(h.matcher.Value)
 	}
 	return binding.Fill(h.matcher.Value, nil)
@@ -76,27 +77,28 @@ func (q *query) Key() string { return q.key }
 // String implements backends.Query.
 func (q *query) String() string { return q.value().String() }
 
-func (q *query) value() parser.Expr   { return q.bind(q.template.value, q.filters) }
+func (q *query) value() parser.Expr   { return q.bind(q.template.traits.Text, q.filters) }
 func (q *query) validIf() parser.Expr { return q.bind(q.template.validIf, nil) }
 func (q *query) zeroIf() parser.Expr  { return q.bind(q.template.zeroIf, nil) }
 
-func (q *query) bind(e parser.Expr, filters []*labels.Matcher) parser.Expr {
-	return rewrite(e, func(node parser.Expr) parser.Expr {
-		s, ok := node.(*parser.VectorSelector)
-		if !ok {
-			return nil
-		}
-		bound := *s
-		bound.LabelMatchers = nil
-		for _, m := range s.LabelMatchers {
-			if i := slices.IndexFunc(q.template.holes, func(h hole) bool { return h.matcher == m }); i >= 0 {
-				m = q.filled[i]
+// bind returns a new syntax tree of one of the template's queries, or nil if that is empty.
+func (q *query) bind(source string, filters []*labels.Matcher) parser.Expr {
+	if source == "" {
+		return nil
+	}
+	e, err := promQL.ParseExpr(source)
+	if err = cmp.Or(err, q.template.confineAll(e)); err != nil {
+		panic(err) // Compile has taken the same two steps.
+	}
+	for _, s := range selectors(e) {
+		for i, m := range s.LabelMatchers {
+			if h := slices.IndexFunc(q.template.holes, func(h hole) bool { return sameMatcher(&h.matcher, m) }); h >= 0 {
+				s.LabelMatchers[i] = q.filled[h]
 			}
-			bound.LabelMatchers = append(bound.LabelMatchers, m)
 		}
-		bound.LabelMatchers = withMatchers(nil, append(bound.LabelMatchers, filters...)...)
-		return &bound
-	})
+		s.LabelMatchers = withMatchers(nil, append(s.LabelMatchers, filters...)...)
+	}
+	return e
 }
 
 // ownMatchers lists the labels' matchers that keep a selector to the request's namespace.

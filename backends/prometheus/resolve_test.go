@@ -210,25 +210,3 @@ func TestMatcher(t *testing.T) {
 		t.Error("an unknown operator got a matcher")
 	}
 }
-
-func BenchmarkResolve(b *testing.B) {
-	template := mustCompile(b, Spec{Query: `sum(rate(x{namespace="<<namespace>>", queue="<<queue>>"}[2m]))`}, "", backends.Options{})
-	r := request(term("queue", backends.Equals, "orders"))
-	b.ReportAllocs()
-	for b.Loop() {
-		if _, err := template.Resolve(r); err != nil {
-			b.Fatal(err)
-		}
-	}
-}
-
-func BenchmarkCompose(b *testing.B) {
-	q, err := mustCompile(b, Spec{Query: `sum(x{namespace="<<namespace>>", queue="orders"})`}, "", backends.Options{}).Resolve(request())
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.ReportAllocs()
-	for b.Loop() {
-		firstCall(q, false)
-	}
-}

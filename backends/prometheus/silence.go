@@ -73,9 +73,9 @@ func (f *fetch) askSilentSeries(s *source) {
 	for key, g := range s.groups {
 		pause := f.pause(s, key.job)
 		s.of(key.object).Silent.Reporting += g.within(pause)
-		for age, series := range g.byAge {
-			if age > pause {
-				f.addSilent(s, key, age, series)
+		for _, c := range g.byAge {
+			if c.age > pause {
+				f.addSilent(s, key, c.age, c.series)
 			}
 		}
 	}

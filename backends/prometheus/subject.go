@@ -17,10 +17,7 @@ var _ backends.Subject = (*query)(nil)
 var replicaMetric = regexp.MustCompile(`^(up|kube_pod_(info|status_ready|status_phase)|kube_\w+_replicas(_\w+)?)$`)
 
 // PerReplica implements backends.Subject.
-func (q *query) PerReplica() bool {
-	e, err := promQL.ParseExpr(q.String())
-	return err == nil && isPerReplica(e)
-}
+func (q *query) PerReplica() bool { return isPerReplica(q.value()) }
 
 // isPerReplica recognises a division by a number of pods, and the average of a rate.
 func isPerReplica(e parser.Expr) bool {
@@ -51,8 +48,7 @@ func isRate(e parser.Expr) bool {
 
 // ReportedBy implements backends.Subject.
 func (q *query) ReportedBy(workload string) bool {
-	e, err := promQL.ParseExpr(q.String())
-	return err == nil && allSelectors(e, func(s *parser.VectorSelector) bool {
+	return allSelectors(q.value(), func(s *parser.VectorSelector) bool {
 		// kube-state-metrics describes a workload from outside.
 		return !strings.HasPrefix(s.Name, "kube_") &&
 			slices.ContainsFunc(s.LabelMatchers, func(m *labels.Matcher) bool { return selectsWorkload(m, workload) })
@@ -74,12 +70,6 @@ func selectsWorkload(m *labels.Matcher, workload string) bool {
 
 // allSelectors reports whether an expression has selectors, and each passes a test.
 func allSelectors(e parser.Expr, passes func(*parser.VectorSelector) bool) bool {
-	var found, failed bool
-	parser.Inspect(e, func(node parser.Node, _ []parser.Node) error {
-		if selector, ok := node.(*parser.VectorSelector); ok {
-			found, failed = true, failed || !passes(selector)
-		}
-		return nil
-	})
-	return found && !failed
+	all := selectors(e)
+	return len(all) > 0 && !slices.ContainsFunc(all, func(s *parser.VectorSelector) bool { return !passes(s) })
 }

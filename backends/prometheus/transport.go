@@ -21,6 +21,10 @@ import (
 	"github.com/plumbline/plumbline/backends/internal/redact"
 )
 
+// idleTimeout spans two polls. It soon frees the connections that a burst has opened, each of which holds
+// two goroutines and their buffers.
+const idleTimeout = 35 * time.Second
+
 // transport builds its API client on first use, and again after each failure to: certificates and
 // AWS credentials may arrive after the adapter starts.
 type transport struct {
@@ -73,7 +77,8 @@ func (t *transport) client(ctx context.Context) (api.Client, error) {
 	}
 	// This keeps 1,000 idle connections per host, and re-reads secret files as they change. HTTP/2 is
 	// off, since it would buffer 4 MiB of each reply that waits for its turn to be read.
-	inner, err := config.NewClientFromConfig(settings, "plumbline", config.WithDialContextFunc(t.connect), config.WithHTTP2Disabled())
+	inner, err := config.NewClientFromConfig(settings, "plumbline", config.WithDialContextFunc(t.connect),
+		config.WithHTTP2Disabled(), config.WithIdleConnTimeout(idleTimeout))
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +88,7 @@ func (t *transport) client(ctx context.Context) (api.Client, error) {
 		outer.Transport = &cancellable{next: outer.Transport, slots: make(chan struct{}, maxAbandoned)}
 	}
 	if t.sigV4 != nil {
-		if outer.Transport, err = sigv4.NewSigV4RoundTripper(t.sigV4, outer.Transport, sigv4.WithContext(ctx)); err != nil {
+		if outer.Transport, err = sigv4.NewSigV4RoundTripper(t.sigV4, outer.Transport, sigv4.WithContext(t.redactor.Watch(ctx))); err != nil {
 			return nil, err
 		}
 	}
@@ -193,8 +198,7 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 type replayable struct{ next http.RoundTripper }
 
 func (r replayable) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	// A nil value is never sent, so this must come after any signing.
+	// A nil value is never sent, so this must come after any signing. No request is used twice, so it needs no copy.
 	request.Header["Idempotency-Key"] = nil
 	return r.next.RoundTrip(request)
 }

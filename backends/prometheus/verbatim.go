@@ -144,7 +144,7 @@ func splitVerbatim(source string) (verbatimText, error) {
 				return verbatimText{}, err
 			}
 			text.around, text.holes, copied = append(text.around, source[copied:at[0]]), append(text.holes, h), at[1]
-			confined = confined || confinesToNamespace(h.matcher)
+			confined = confined || confinesToNamespace(&h.matcher)
 		}
 		previous = token
 	}
@@ -157,11 +157,11 @@ func verbatimHole(matchType labels.MatchType, literal string) (hole, error) {
 	if err != nil {
 		return hole{}, fmt.Errorf("%s has an unknown escape; write a backslash as two", message.Clip(literal, 80))
 	}
-	h := hole{matcher: &labels.Matcher{Type: matchType, Value: value}}
+	h := hole{matcher: labels.Matcher{Type: matchType, Value: value}}
 	if h.keys, err = backends.Placeholders(value); err != nil {
 		return hole{}, err
 	}
-	if isRegexp(h.matcher) && !placeholdersStandAlone(value, h.keys) {
+	if isRegexp(&h.matcher) && !placeholdersStandAlone(value, h.keys) {
 		return hole{}, fmt.Errorf(placeholderEnclosed, message.Clip(literal, 120))
 	}
 	return h, nil
