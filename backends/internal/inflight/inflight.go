@@ -69,6 +69,9 @@ func (l *Limiter) Bound(ctx context.Context, response *http.Response) io.ReadClo
 	return &body{ReadCloser: response.Body, ctx: ctx, limiter: l, declared: response.ContentLength, allowed: FreeBytes, release: func() {}}
 }
 
+// negligibleWait is too short a wait for a slot to be why a call runs out of time.
+const negligibleWait = 10 * time.Millisecond
+
 type delayedKey struct{}
 
 // WithGrace returns a context for one call, which ends when parent does. But if the reply has had to
@@ -150,13 +153,8 @@ func (b *body) enterClassOf(size int64) error {
 }
 
 func (b *body) acquire(semaphore chan struct{}) bool {
-	select {
-	case semaphore <- struct{}{}:
-		return true
-	default:
-		if delayed, ok := b.ctx.Value(delayedKey{}).(*atomic.Bool); ok {
-			delayed.Store(true)
-		}
+	if delayed, ok := b.ctx.Value(delayedKey{}).(*atomic.Bool); ok {
+		defer time.AfterFunc(negligibleWait, func() { delayed.Store(true) }).Stop()
 	}
 	select {
 	case semaphore <- struct{}{}:

@@ -126,6 +126,20 @@ func TestWhoWaitsForABackendThatHoldsAllItMay(t *testing.T) {
 	}
 }
 
+func TestAMomentsWaitIsNoDelay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, large := limiters(1)[0], func() http.Response { return reply(10<<20, -1, new(atomic.Int64)) }
+		holding, release := context.WithTimeout(t.Context(), time.Millisecond)
+		defer release()
+		_, _ = consume(holding, l, large())
+		ctx, cancel := WithGrace(t.Context(), time.Second)
+		defer cancel()
+		if _, err := consume(ctx, l, large()); err != nil || holding.Err() == nil || Delayed(ctx) {
+			t.Errorf("got %v, waited %t, delayed %t", err, holding.Err() != nil, Delayed(ctx))
+		}
+	})
+}
+
 func TestEverySlotComesBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		all := limiters(3)

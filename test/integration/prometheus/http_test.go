@@ -219,7 +219,9 @@ func TestLargeRepliesTakeTurns(t *testing.T) {
 			if stall.Load() {
 				<-r.Context().Done()
 			}
-			prom.ServeHTTP(w, r)
+			answer := httptest.NewRecorder()
+			prom.ServeHTTP(answer, r)
+			_, _ = answer.Body.WriteTo(w)
 		}
 	}
 	withServer(t, "one that waits in vain does not blame its query", func(t *testing.T, prom *promtest.Server) {
