@@ -121,7 +121,13 @@ func (r *rangeReader) renew(ctx context.Context, q instantQuery, step int, old *
 	if latest := use.rangeResult; old.uses >= max(len(old.steps), busySteps) && latest.err == nil && latest.end() < r.span.Len() {
 		next := make(chan rangeResult, 1)
 		use.next = next
-		r.ahead.Go(func() { next <- r.read(r.life, q, latest.end(), latest, len(latest.steps)) })
+		r.ahead.Go(func() {
+			// A failure leaves the range empty, so the step that needs it reads it again and reports why.
+			var ahead rangeResult
+			defer func() { next <- ahead }()
+			defer backends.Recover(&ahead.err)
+			ahead = r.read(r.life, q, latest.end(), latest, len(latest.steps))
+		})
 	}
 	return use
 }
