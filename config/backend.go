@@ -20,6 +20,8 @@ type configured struct {
 	source string
 	// policy is a digest of everything in it that a metric depends on.
 	policy string
+	// options is a digest of the part of that which a metric's template depends on.
+	options string
 	// unsure is true if a mistake leaves it open which teams the backend is meant for.
 	unsure bool
 }
@@ -33,7 +35,12 @@ func newBackendList(parts []*part) backendList {
 		for i := range p.Backends {
 			d := &p.Backends[i]
 			b := defineBackend(d)
-			list = append(list, configured{b, p.key, d.Rank, d.Place.At(), strictyaml.Digest(b.Digest, b.Defaults, b.Tenants, d.unsure()), d.unsure()})
+			tenants := cmp.Or(b.Tenants, &Tenants{})
+			list = append(list, configured{
+				Backend: b, part: p.key, rank: d.Rank, source: d.Place.At(), unsure: d.unsure(),
+				policy:  strictyaml.Digest(b.Digest, b.Defaults, b.Tenants, d.unsure()),
+				options: strictyaml.Digest(b.Defaults, tenants.EnforceLabel, tenants.EnforceDimensions),
+			})
 		}
 	}
 	slices.SortStableFunc(list, func(a, b configured) int { return cmp.Compare(a.rank, b.rank) })
@@ -65,7 +72,7 @@ func (list backendList) public() []*Backend {
 func (d *BackendDeclaration) unsure() bool {
 	// A key of the backend that is not understood may be a misspelled "tenants".
 	return (d.Spec.Tenants != nil && len(validateNamespaces(d.Spec.Tenants.Namespaces)) > 0) ||
-		slices.ContainsFunc(d.unread, func(path []string) bool { return len(path) <= 1 || path[0] == "tenants" })
+		d.unread.has(func(path []string) bool { return len(path) <= 1 || path[0] == "tenants" })
 }
 
 func defineBackend(d *BackendDeclaration) *Backend {
@@ -96,7 +103,7 @@ func defineBackend(d *BackendDeclaration) *Backend {
 	}
 	problems = append(problems, validateCoverage("defaults.minCoverage", spec.Defaults.MinCoverage)...)
 	b.Digest = strictyaml.Digest(b.Name, b.Kind, b.Settings)
-	b.Problems = slices.Concat(d.Problems, report(d.Place, problems, d.unread))
+	b.Problems = slices.Concat([]Problem(d.unread), report(d.Place, problems, d.unread))
 	return b
 }
 
@@ -128,8 +135,8 @@ func (list backendList) choose(d *Declaration, kind string) (configured, []Probl
 			return fail("%q is faulty; ask the administrator to mend it", clip(b.Name))
 		case len(b.Problems) > 0:
 			return fail("%q is faulty: %s", clip(b.Name), b.Problems[0])
-		case d.Variation != nil:
-			return b.vary(d.Variation)
+		case d.imported().Variation != nil:
+			return b.vary(d.Import.Variation)
 		default:
 			return b, nil
 		}

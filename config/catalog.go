@@ -27,8 +27,8 @@ type Catalog struct {
 func (c *Catalog) Lookup(namespace, resource, name string) *Definition {
 	var best *Definition
 	for _, candidates := range c.candidates(namespace, name) {
-		for _, def := range candidates {
-			if def.Resource == resource && (resource == "" || def.Name == name) && (best == nil || def.Rank < best.Rank) {
+		for _, e := range candidates {
+			if def := e.def; def.Resource == resource && (resource == "" || def.Name == name) && (best == nil || def.Rank < best.Rank) {
 				best = def
 			}
 		}
@@ -44,8 +44,8 @@ func (c *Catalog) Lookup(namespace, resource, name string) *Definition {
 func (c *Catalog) Named(namespace, name string) []*Definition {
 	var named []*Definition
 	for _, candidates := range c.candidates(namespace, name) {
-		for _, def := range candidates {
-			if c.Lookup(namespace, def.Resource, def.Name) == def {
+		for _, e := range candidates {
+			if def := e.def; c.Lookup(namespace, def.Resource, def.Name) == def {
 				named = append(named, def)
 			}
 		}
@@ -57,16 +57,16 @@ func (c *Catalog) Named(namespace, name string) []*Definition {
 }
 
 // candidates returns what a namespace may read of a name, its own definitions first.
-func (c *Catalog) candidates(namespace, name string) (found [3][]*Definition) {
+func (c *Catalog) candidates(namespace, name string) (found [3]nameIndex) {
 	name = strings.ToLower(name)
 	if own := c.scopes[namespace]; own != nil && namespace != "" {
-		found[0] = own.byName[nameKey{"", name}]
+		found[0] = own.byReader[""].find(name)
 	}
 	if cluster := c.scopes[""]; cluster != nil {
 		if namespace != "" {
-			found[1] = cluster.byName[nameKey{namespace, name}]
+			found[1] = cluster.byReader[namespace].find(name)
 		}
-		found[2] = cluster.byName[nameKey{"", name}]
+		found[2] = cluster.byReader[""].find(name)
 	}
 	return found
 }

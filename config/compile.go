@@ -20,40 +20,42 @@ const defaultMinCoverage = 0.9
 // byPod matches a query that groups by something like a pod.
 var byPod = regexp.MustCompile(`(?i)\bby\s*\([^)]*pod`)
 
-// compiled is the costly part of a definition. It knows no line, so it outlives edits around it.
+// compiled holds the costly part of definitions. It knows no line, so it outlives edits around them.
+// A key covers a declaration and its options, so a new address of its backend compiles nothing.
 type compiled struct {
-	template backends.Template
-	problems []Problem
+	templates map[digest]backends.Template
+	problems  map[digest][]Problem
 }
 
 // definer turns declarations into definitions, and compiles only what it has not seen before.
 type definer struct {
 	backends backendList
-	// before holds what was compiled for other catalogs, and after for this one, by digest.
-	before []map[string]compiled
-	after  map[string]compiled
+	// before holds what was compiled for other catalogs, and after for this one.
+	before []compiled
+	after  compiled
 }
 
 // digest covers all of a declaration that has a meaning, so not its place.
-func (d *Declaration) digest() string {
-	foreign := ""
-	if d.Compiler != nil {
-		foreign = d.Compiler.Kind + " " + d.Compiler.Digest
-	}
-	return strictyaml.Digest(&d.Spec, d.Scope, d.Team, d.Rank, d.Request, fmt.Sprint(d.PerReplica), foreign)
+func (d *Declaration) digest() digest {
+	i := d.imported()
+	return digestOf(strictyaml.Canonical(&d.Spec), d.Scope, i.Kind, i.Digest, i.Request, fmt.Sprint(d.Team, d.Unconfined, d.Rank, i.PerReplica, i.Window))
 }
 
-func (f *definer) define(d *Declaration, digest string) *Definition {
-	def := &Definition{Source: d.Place.At(), Team: d.Team, Rank: d.Rank, Digest: digest, Warnings: slices.Clone(d.Warnings)}
-	def.request, def.PerReplica = d.Request, d.PerReplica
-	problems := slices.Concat(def.identify(d), def.applyPolicy(d))
-	if len(d.Problems) == len(d.unread) {
-		problems = append(problems, f.attachQuery(def, d)...)
+func (f *definer) define(d digested) *Definition {
+	imported := d.imported()
+	def := &Definition{
+		Source: d.Place.At(), Team: d.Team, Rank: d.Rank, Digest: d.digest.String(),
+		Warnings: slices.Clone(imported.Warnings), PerReplica: imported.PerReplica, Window: imported.Window,
+	}
+	if imported.Request != "" {
+		def.request = &onlyRequest{key: imported.Request}
+	}
+	problems := slices.Concat(def.identify(d.Declaration), def.applyPolicy(d.Declaration))
+	if len(imported.Problems) == 0 {
+		problems = append(problems, f.attachQuery(def, d.Declaration)...)
 	}
 	def.MinCoverage = *cmp.Or(d.Spec.MinCoverage, def.defaults().MinCoverage, new(defaultMinCoverage))
-	def.Window = d.Window
-	def.addProblems(d.Problems...)
-	def.addProblems(report(d.Place, problems, d.unread)...)
+	def.addProblems(slices.Concat(imported.Problems, d.unread, report(d.Place, problems, d.unread))...)
 	return def
 }
 
@@ -61,7 +63,7 @@ func (def *Definition) addProblems(problems ...Problem) {
 	for _, problem := range problems {
 		problem.Metric = message.Clip(def.Name, maxNameBytes)
 		def.Problems = append(def.Problems, problem)
-		def.Digest = strictyaml.Digest(def.Digest, problem.Message)
+		def.Digest = digestOf(def.Digest, problem.Message).String()
 	}
 }
 
@@ -107,7 +109,7 @@ func (def *Definition) applyPolicy(d *Declaration) []Problem {
 		problems = append(problems, problemf("fallback.except", "must list reasons as errors spell them, such as [NoData, Stale]"))
 	case fallback.Replicas < 1:
 		problems = append(problems, problemf("fallback.replicas", "must be at least 1"))
-	case !slices.ContainsFunc(d.unread, func(path []string) bool { return within(path, []string{"fallback"}) }):
+	case !d.unread.has(func(path []string) bool { return within(path, []string{"fallback"}) }):
 		def.Fallback = fallback
 	}
 	return problems
@@ -128,21 +130,13 @@ func (f *definer) attachQuery(def *Definition, d *Declaration) []Problem {
 	}
 	// Without a backend the query is compiled all the same, for its own problems.
 	backend, problems := f.backends.choose(d, compiler.Kind)
-	def.Backend, def.Digest = backend.Backend, strictyaml.Digest(def.Digest, backend.policy)
-	var result compiled
-	seen := slices.ContainsFunc(f.before, func(earlier map[string]compiled) (found bool) {
-		result, found = earlier[def.Digest]
-		return found
-	})
-	if !seen {
-		result.template, result.problems = compiler.Compile(def.options(d))
+	key := digestOf(def.Digest, backend.options)
+	def.Backend, def.Digest = backend.Backend, digestOf(def.Digest, backend.policy).String()
+	if failures := f.compile(key, compiler, def.options(d)); failures != nil {
+		return append(problems, failures...)
 	}
-	f.after[def.Digest] = result
-	if len(result.problems) > 0 {
-		return append(problems, result.problems...)
-	}
-	def.Template = result.template
-	traits := result.template.Traits()
+	def.Template = f.after.templates[key]
+	traits := def.Template.Traits()
 	def.Warnings = append(def.Warnings, traits.Warnings...)
 	def.applyAges(d, traits)
 	if d.Spec.Object == nil && slices.Contains(traits.Placeholders, backends.NameKey) {
@@ -158,11 +152,28 @@ func (f *definer) attachQuery(def *Definition, d *Declaration) []Problem {
 	return problems
 }
 
-func (d *Declaration) compiler() (*Compiler, []Problem) {
-	if d.Compiler != nil {
-		return d.Compiler, nil
+// compile files a template under its key, or returns the problems that leave none.
+func (f *definer) compile(key digest, compiler *Import, options backends.Options) (problems []Problem) {
+	var template backends.Template
+	if !slices.ContainsFunc(f.before, func(earlier compiled) bool {
+		template, problems = earlier.templates[key], earlier.problems[key]
+		return template != nil || problems != nil
+	}) {
+		template, problems = compiler.Compile(options)
 	}
-	var compiler *Compiler
+	if len(problems) > 0 {
+		f.after.problems[key] = problems
+		return problems
+	}
+	f.after.templates[key] = template
+	return nil
+}
+
+func (d *Declaration) compiler() (*Import, []Problem) {
+	if d.Import != nil {
+		return d.Import, nil
+	}
+	var compiler *Import
 	for _, k := range kinds {
 		if !k.query(&d.Spec) {
 			continue
@@ -170,7 +181,7 @@ func (d *Declaration) compiler() (*Compiler, []Problem) {
 		if compiler != nil {
 			return nil, []Problem{problemf(k.name, "cannot stand beside %s; make it a metric of its own", compiler.Kind)}
 		}
-		compiler = &Compiler{Kind: k.name, Compile: func(options backends.Options) (backends.Template, []Problem) {
+		compiler = &Import{Kind: k.name, Compile: func(options backends.Options) (backends.Template, []Problem) {
 			template, problems := k.compile(&d.Spec, options)
 			return template, under(k.name, problems)
 		}}

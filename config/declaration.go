@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -10,7 +11,7 @@ import (
 
 // Rank decides between declarations of one name: the lower wins. Within a rank, a namespace's own
 // metric shadows a cluster-wide one.
-type Rank int
+type Rank uint8
 
 // The ranks.
 const (
@@ -57,11 +58,8 @@ type BackendDeclaration struct {
 	Spec  BackendSpec
 	Place Place
 	Rank  Rank
-	// Problems were found by the source.
-	Problems []Problem
 
-	// unread holds the path of each of Problems, if the decoder found them.
-	unread [][]string
+	unread unreadValues
 }
 
 // Declaration is a metric as a source hands it over, not yet validated.
@@ -76,14 +74,31 @@ type Declaration struct {
 	Unconfined bool
 	Rank       Rank
 	Place      Place
+	// Import is nil for a metric in Plumbline's own format.
+	Import *Import
+
+	unread unreadValues
+}
+
+func (d *Declaration) confined() bool { return d.Team && !d.Unconfined }
+
+// imported returns the zero Import for a metric that has none.
+func (d *Declaration) imported() Import { return *cmp.Or(d.Import, &Import{}) }
+
+// Import is what another adapter's format says of a metric, beyond its Spec.
+type Import struct {
+	// Kind is that of the backend that runs the metric's queries, such as "prometheus".
+	Kind string
+	// Compile takes the place of Spec's query block. It must honour Options.Tenant, and Spec.ZeroIf.
+	// Its problems' paths start at the metric.
+	Compile func(backends.Options) (backends.Template, []Problem)
+	// Digest is any text that changes whenever Compile's result would, for the same Spec and options.
+	Digest string
 	// Problems were found by the source. They fault the metric, whose query is then not compiled.
 	Problems []Problem
-	// Warnings are passed on to the definition.
+	// Warnings and Window are passed on to the definition.
 	Warnings []string
-	// Window is passed on to the definition. A Compiler's Digest must cover it.
-	Window time.Duration
-	// Compiler, if it is not nil, takes the place of Spec's query block.
-	Compiler *Compiler
+	Window   time.Duration
 	// Variation, if it is not nil, changes the backend for this metric.
 	Variation *Variation
 	// Request, if it is not empty, is the [RequestKey] of the only request that the metric answers.
@@ -91,22 +106,6 @@ type Declaration struct {
 	Request string
 	// PerReplica, if it is not nil, is the workload whose pods the template divides by.
 	PerReplica *autoscalingv2.CrossVersionObjectReference
-
-	// unread holds the path of each of Problems, if the decoder found them. The rest of the metric
-	// is then validated all the same, so that every problem is reported at once.
-	unread [][]string
-}
-
-func (d *Declaration) confined() bool { return d.Team && !d.Unconfined }
-
-// Compiler makes the template of a metric whose query is in a foreign language.
-type Compiler struct {
-	// Kind is that of the backend that runs the template's queries, such as "prometheus".
-	Kind string
-	// Digest is any text that changes whenever Compile's result would, for the same Spec and options.
-	Digest string
-	// Compile must honour Options.Tenant, and Spec.ZeroIf. Its problems' paths start at the metric.
-	Compile func(backends.Options) (backends.Template, []Problem)
 }
 
 // Variation derives a backend from a configured one, whose defaults and tenants it keeps.

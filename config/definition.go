@@ -30,10 +30,6 @@ type Definition struct {
 	Identity
 	// Source says where it was written, such as "config.yaml:12".
 	Source string
-	// Team is true if a namespace's users wrote it, so that it draws on their bounded share.
-	Team bool
-	// Rank decides between definitions of one name that a namespace can read.
-	Rank Rank
 	// Digest changes whenever the meaning of the metric or of its backend does.
 	Digest   string
 	Problems []Problem
@@ -48,20 +44,23 @@ type Definition struct {
 	// PerReplica, if it is not nil, is the workload whose pods the template needs as Request.Replicas.
 	PerReplica *autoscalingv2.CrossVersionObjectReference
 
+	// Team is true if a namespace's users wrote it, so that it draws on their bounded share.
+	Team bool
+	// Rank decides between definitions of one name that a namespace can read.
+	Rank Rank
+
+	ZeroOnEmpty, ZeroOnNaN bool
 	Reduce                 Reduce
 	Min, Max               float64
 	MaxAge, CacheFor       time.Duration
-	ZeroOnEmpty, ZeroOnNaN bool
 	Fallback               *Fallback
 	// MinCoverage is the share of the load, from 0 to 1, that an exact value must cover. 0 accepts any.
 	MinCoverage float64
 	// Window is how far back the samples behind a value of metrics.k8s.io may reach.
 	Window time.Duration
 
-	// request is Declaration.Request. The definition that Lookup returns has the others of its name
-	// in byRequest.
-	request   string
-	byRequest map[string]*Definition
+	// request is nil unless the metric answers only one.
+	request *onlyRequest
 }
 
 // ReadableFrom reports whether requests from a namespace may read the metric, or learn its name.

@@ -10,7 +10,7 @@ import (
 // The limits, documented in docs/configuration.md and docs/teams.md.
 const (
 	// MaxMetrics and MaxBackends bound one file.
-	MaxMetrics  = 20_000
+	MaxMetrics  = 50_000
 	MaxBackends = 256
 	// MaxTeamMetrics bounds what the users of one namespace declare under tenants, in all sources together.
 	MaxTeamMetrics = 500
@@ -49,9 +49,9 @@ func (u *usage) admit(source string, d *Declaration) (problem Problem, over bool
 	if d.Rank == Imported {
 		u.imports[source]++
 	}
-	if name := d.Spec.Name; d.confined() && (d.Request == "" || !u.names[name]) {
+	if name, request := d.Spec.Name, d.imported().Request; d.confined() && (request == "" || !u.names[name]) {
 		u.metrics++
-		u.names[name] = d.Request != "" && u.metrics <= MaxTeamMetrics
+		u.names[name] = request != "" && u.metrics <= MaxTeamMetrics
 		over = u.metrics > MaxTeamMetrics
 	}
 	var limit string

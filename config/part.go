@@ -17,7 +17,7 @@ type part struct {
 
 type digested struct {
 	*Declaration
-	digest string
+	digest digest
 }
 
 // newPart returns nil if there is nothing to keep.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/message"
+	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
 // Problem is one mistake in the configuration. This package hands out only problems that it has placed.
@@ -27,17 +28,12 @@ func (u Unreadable) Error() string {
 type Place struct {
 	// Origin names the file or the object, such as "config.yaml".
 	Origin string
-	// Line gives the line of a path of keys, as strictyaml.Lines does. It is nil if there are no lines.
-	Line func(path ...string) int
+	// Lines is zero if there are none.
+	strictyaml.Lines
 }
 
 // At reads "origin:line" for a path of keys.
-func (p Place) At(path ...string) string {
-	if p.Line == nil {
-		return p.Origin
-	}
-	return position(p.Origin, p.Line(path...))
-}
+func (p Place) At(path ...string) string { return position(p.Origin, p.Line(path...)) }
 
 func (p Place) problem(found Problem) Problem {
 	return Problem{Source: p.At(found.Path...), Message: describe(found.Path, found.Message)}

@@ -41,17 +41,17 @@ func ReadDocument(origin string, root *yaml.Node, foreign []string) (Content, Un
 			nodes, problems := items(origin, pair, MaxBackends)
 			unread = append(unread, problems...)
 			for _, node := range nodes {
-				b := BackendDeclaration{Place: Place{origin, strictyaml.Lines(node)}}
-				b.Problems, b.unread = decode(origin, node, &b.Spec)
+				b := BackendDeclaration{Place: Place{origin, strictyaml.LinesOf(node)}}
+				b.unread = decode(origin, node, &b.Spec)
 				content.Backends = append(content.Backends, b)
 			}
 		case pair.Key == "metrics":
 			nodes, problems := items(origin, pair, MaxMetrics)
 			unread = append(unread, problems...)
-			for _, node := range nodes {
-				d := Declaration{Place: Place{origin, strictyaml.Lines(node)}}
-				d.Problems, d.unread = decode(origin, node, &d.Spec)
-				content.Metrics = append(content.Metrics, d)
+			content.Metrics = make([]Declaration, len(nodes))
+			for i, node := range nodes {
+				d := &content.Metrics[i]
+				d.Place, d.unread = Place{origin, strictyaml.LinesOf(node)}, decode(origin, node, &d.Spec)
 			}
 		case !slices.Contains(known, pair.Key) && !strings.HasPrefix(pair.Key, "x-") && len(unread) < maxTopLevelProblems:
 			unread = append(unread, ProblemsIn(origin, strictyaml.Unknown(pair, known))...)
@@ -84,7 +84,7 @@ func readTeam(origin, namespace string, text []byte) ([]Declaration, Unreadable)
 		content, problems := ReadDocument(origin, root, nil)
 		metrics, unread = append(metrics, content.Metrics...), append(unread, problems...)
 		if len(content.Backends) > 0 {
-			unread = append(unread, problemAt(origin, strictyaml.Lines(root)("backends"),
+			unread = append(unread, problemAt(origin, strictyaml.LinesOf(root).Line("backends"),
 				"backends: a team cannot define backends; remove the key, and use one that the administrator has opened to this namespace")...)
 		}
 	}
@@ -113,9 +113,22 @@ func items(origin string, pair strictyaml.Pair, limit int) ([]*yaml.Node, []Prob
 	}
 }
 
-func decode[T any](origin string, node *yaml.Node, spec *T) (problems []Problem, unread [][]string) {
-	problems, unread = strictyaml.DecodePartly(node, spec)
-	return ProblemsIn(origin, problems...), unread
+// unreadValues are the decoder's problems, placed. The Path of each leads to the value that was left
+// unread. The rest of a declaration is validated all the same, so that every problem is reported at once.
+type unreadValues []Problem
+
+func decode[T MetricSpec | BackendSpec](origin string, node *yaml.Node, spec *T) unreadValues {
+	problems, paths := strictyaml.DecodePartly(node, spec)
+	unread := ProblemsIn(origin, problems...)
+	for i := range unread {
+		unread[i].Path = paths[i]
+	}
+	return unread
+}
+
+// has reports whether the path of any unread value passes a test.
+func (u unreadValues) has(test func(path []string) bool) bool {
+	return slices.ContainsFunc(u, func(p Problem) bool { return test(p.Path) })
 }
 
 func problemAt(origin string, line int, format string, args ...any) []Problem {
@@ -128,10 +141,10 @@ func within(path, prefix []string) bool {
 }
 
 // report places problems, leaving out those that only follow from a value that could not be read.
-func report(place Place, problems []Problem, unread [][]string) []Problem {
+func report(place Place, problems []Problem, unread unreadValues) []Problem {
 	var placed []Problem
 	for _, problem := range problems {
-		if len(placed) < maxProblems && !slices.ContainsFunc(unread, func(path []string) bool {
+		if len(placed) < maxProblems && !unread.has(func(path []string) bool {
 			return within(problem.Path, path) || within(path, problem.Path)
 		}) {
 			placed = append(placed, place.problem(problem))

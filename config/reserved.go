@@ -65,7 +65,7 @@ func (s *scope) reserve(name string, rank Rank, problem *Problem) {
 func (def *Definition) identityInDoubt(d *Declaration) bool {
 	_, known := canonicalResource(def.Resource)
 	return len(def.Problems) > 0 && (!isPrintable(def.Name) || d.Spec.Object != nil && !known ||
-		slices.ContainsFunc(d.unread, func(path []string) bool {
+		d.unread.has(func(path []string) bool {
 			return len(path) == 0 || slices.Contains([]string{"name", "object", "resource"}, path[0])
 		}))
 }

@@ -4,25 +4,40 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/plumbline/plumbline/backends"
 )
 
 // scope holds the definitions of one namespace, or the cluster-wide ones. It is immutable, and is
 // shared by successive catalogs until one of its declarations or a backend changes.
 type scope struct {
 	definitions []*Definition
-	byName      map[nameKey][]*Definition
-	reports     map[partKey]*partReport
-	compiled    map[string]compiled
+	// byReader goes by each of a definition's Namespaces, or by "" if it has none.
+	byReader map[string]nameIndex
+	reports  map[partKey]*partReport
+	compiled compiled
 	// reserved goes by name, in lower case.
 	reserved  map[string]reservation
 	mentioned []mentions
 }
 
-type nameKey struct {
-	// reader is one of a definition's Namespaces, or empty if it has none.
-	reader string
+// nameIndex is sorted by name. It takes a third of the memory of a map.
+type nameIndex []indexed
+
+type indexed struct {
 	// name is in lower case.
 	name string
+	def  *Definition
+}
+
+// find returns the entries with a name, in the order written.
+func (x nameIndex) find(name string) nameIndex {
+	first, _ := slices.BinarySearchFunc(x, name, func(e indexed, name string) int { return strings.Compare(e.name, name) })
+	end := first
+	for end < len(x) && x[end].name == name {
+		end++
+	}
+	return x[first:end]
 }
 
 // partReport is what became of one part's declarations.
@@ -35,8 +50,8 @@ type partReport struct {
 // which may be nil, have compiled.
 func newScope(namespace string, parts []*part, list backendList, earlier ...*scope) *scope {
 	s := &scope{
-		byName: map[nameKey][]*Definition{}, reports: map[partKey]*partReport{},
-		compiled: map[string]compiled{}, reserved: map[string]reservation{},
+		byReader: map[string]nameIndex{}, reports: map[partKey]*partReport{}, reserved: map[string]reservation{},
+		compiled: compiled{map[digest]backends.Template{}, map[digest][]Problem{}},
 	}
 	f := definer{backends: list, after: s.compiled}
 	for _, other := range earlier {
@@ -57,7 +72,7 @@ func newScope(namespace string, parts []*part, list backendList, earlier ...*sco
 				s.reserve(m.Spec.Name, m.Rank, &report.problems[0])
 				continue
 			}
-			def := f.define(m.Declaration, m.digest)
+			def := f.define(m)
 			used.charge(m.Declaration, def)
 			defined[p.key] = append(defined[p.key], def)
 			// Without a name or a resource nobody can ask for it, and only its problems remain.
@@ -113,11 +128,11 @@ func (s *scope) index() {
 	clash := func(def, other *Definition) {
 		switch {
 		case other == nil || other == def:
-		case def.request != "" && other.request != "" && def.request != other.request:
-			if other.byRequest == nil {
-				other.byRequest = map[string]*Definition{}
+		case def.request != nil && other.request != nil && def.request.key != other.request.key:
+			if other.request.others == nil {
+				other.request.others = map[string]*Definition{}
 			}
-			other.byRequest[def.request] = def
+			other.request.others[def.request.key] = def
 		default:
 			fault(def, other)
 			fault(other, def)
@@ -143,9 +158,11 @@ func (s *scope) index() {
 				continue // An empty entry of a faulty list must not open the metric to all.
 			}
 			claims[claim{id, reader}] = def
-			key := nameKey{reader, strings.ToLower(def.Name)}
-			s.byName[key] = append(s.byName[key], def)
+			s.byReader[reader] = append(s.byReader[reader], indexed{strings.ToLower(def.Name), def})
 		}
+	}
+	for _, index := range s.byReader {
+		slices.SortStableFunc(index, func(a, b indexed) int { return strings.Compare(a.name, b.name) })
 	}
 	for _, def := range s.definitions {
 		clash(def, claims[claim{identify(def), ""}])

@@ -169,7 +169,7 @@ metrics: [{name: m, prometheus: {query: sum(a)}, max: 60, cacheFor: 60s}]`
 func TestOnlyWhatChangedIsCompiled(t *testing.T) {
 	var compiled []string
 	counted := func(scope, name, query string) Declaration {
-		return Declaration{Spec: MetricSpec{Name: name}, Scope: scope, Compiler: &Compiler{
+		return Declaration{Spec: MetricSpec{Name: name}, Scope: scope, Import: &Import{
 			Kind: "prometheus", Digest: query,
 			Compile: func(options backends.Options) (backends.Template, []Problem) {
 				compiled = append(compiled, name)
@@ -187,10 +187,12 @@ func TestOnlyWhatChangedIsCompiled(t *testing.T) {
 		{"one query", "x", Content{Metrics: []Declaration{counted("", "b", "b"), counted("", "a", "other")}}, []string{"a"}},
 		{"another part", "y", Content{Metrics: []Declaration{counted("shop", "c", "c")}}, []string{"c"}},
 		{"another backend", "z", document(t, "backends: [{name: aws, cloudwatch: {region: eu-west-1}}]"), nil},
+		{"a new address", "", document(t, strings.Replace(openBackend, "http://prom", "http://other", 1)), nil},
+		{"a new default", "", document(t, strings.Replace(openBackend, "tenants:", "defaults: {maxAge: 1h}, tenants:", 1)), []string{"a", "b", "c"}},
 	}
 	for _, step := range steps {
 		compiled = nil
-		if store.Set("test", step.part, step.content); !slices.Equal(compiled, step.want) {
+		if store.Set("file", step.part, step.content); !slices.Equal(slices.Sorted(slices.Values(compiled)), step.want) {
 			t.Errorf("%s compiled %v, want %v", step.name, compiled, step.want)
 		}
 	}
@@ -217,7 +219,8 @@ func TestVariationsOfABackend(t *testing.T) {
 	const role = "arn:aws:iam::012345678901:role/shop"
 	assuming := func(name, role string) Declaration {
 		d := document(t, "metrics: [{name: "+name+", cloudwatch: {namespace: N, metricName: M, dimensions: {}, stat: Sum}}]").Metrics[0]
-		d.Variation = &Variation{Name: role, Apply: func(base backends.Settings) backends.Settings {
+		d.Import, _ = d.compiler()
+		d.Import.Variation = &Variation{Name: role, Apply: func(base backends.Settings) backends.Settings {
 			varied := *base.(*cloudwatch.Settings)
 			varied.RoleARN = role
 			return &varied

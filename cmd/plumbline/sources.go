@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -98,6 +99,7 @@ func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store,
 	if source != nil {
 		source.Require(confined)
 		go source.Watch(ctx)
+		debug.FreeOSMemory() // Parsing has taken several times the memory that the catalog keeps.
 	}
 	if err := s.rules.follow(ctx, kube); err != nil {
 		return nil, err

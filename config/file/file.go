@@ -2,28 +2,15 @@
 package file
 
 import (
-	"context"
-	"crypto/sha256"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/manifest"
 )
-
-// pollInterval is how often Watch reads the file. Reading by path needs no care for symlinks,
-// renames or file systems that send no events.
-const pollInterval = time.Second
-
-// maxLogged bounds the problems that one load writes to the log.
-const maxLogged = 50
 
 // Source is one configuration file. In the store, it goes by its path.
 type Source struct {
@@ -39,12 +26,6 @@ type Source struct {
 	tried version
 	// accept is nil unless Require was called.
 	accept func([]*config.Backend) error
-}
-
-// version tells one state of the file from another.
-type version struct {
-	sum     [sha256.Size]byte
-	failure string
 }
 
 // Section is a top-level key in another adapter's format.
@@ -107,65 +88,18 @@ func (s *Source) Require(accept func([]*config.Backend) error) {
 
 // Load puts the file in force. It fails only if the file cannot be read as a whole, and then leaves
 // the catalog as it was. A mistake in the text is a config.Unreadable.
-func (s *Source) Load() error { return s.load(s.read()) }
+func (s *Source) Load() error { return s.load(read(s.path)) }
 
 // LoadBytes is Load for a file that holds data.
-func (s *Source) LoadBytes(data []byte) error { return s.load(data, nil) }
+func (s *Source) LoadBytes(data []byte) error { return s.load(snapshot{data: data}) }
 
-// Watch loads the file whenever it has changed, until ctx ends.
-func (s *Source) Watch(ctx context.Context) {
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	var seen version
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		data, err := s.read()
-		// The first half of a file is often valid, so a version must hold still for one interval.
-		current := versionOf(data, err)
-		if current == seen && current != s.lastTried() {
-			s.log(klog.FromContext(ctx), s.load(data, err))
-		}
-		seen = current
-	}
-}
-
-func (s *Source) lastTried() version {
+func (s *Source) load(file snapshot) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.tried
-}
-
-func versionOf(data []byte, err error) version {
-	if err != nil {
-		return version{failure: err.Error()}
-	}
-	return version{sum: sha256.Sum256(data)}
-}
-
-func (s *Source) read() ([]byte, error) {
-	f, err := os.Open(s.path)
-	if err != nil {
-		return nil, fmt.Errorf("reading the configuration: %w", err)
-	}
-	defer f.Close()
-	// One byte past the limit is enough to be refused.
-	data, err := io.ReadAll(io.LimitReader(f, int64(config.FileLimits.Bytes)+1))
-	if err != nil {
-		return nil, fmt.Errorf("reading the configuration: %w", err)
-	}
-	return data, nil
-}
-
-func (s *Source) load(data []byte, err error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.tried = versionOf(data, err)
+	s.tried = file.version()
+	err := file.err
 	if err == nil {
-		err = s.deliver(data)
+		err = s.deliver(file.data)
 	}
 	if err != nil {
 		s.store.Fail(s.path, err)
@@ -208,16 +142,4 @@ func (s *Source) deliver(data []byte) error {
 		}
 	})
 	return nil
-}
-
-func (s *Source) log(logger klog.Logger, err error) {
-	if err != nil {
-		logger.Error(err, "Cannot reload the configuration; the last good one stays in force", "file", s.path)
-		return
-	}
-	problems := s.store.Catalog().ProblemsOf(s.path, "")
-	logger.Info("Reloaded the configuration", "file", s.path, "problems", len(problems))
-	for _, problem := range problems[:min(len(problems), maxLogged)] {
-		logger.Error(nil, "Faulty configuration", "source", problem.Source, "metric", problem.Metric, "problem", problem.Message)
-	}
 }

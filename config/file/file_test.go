@@ -113,6 +113,53 @@ func TestWatch(t *testing.T) {
 	})
 }
 
+func TestWatchOfAFileThatHasLongBeenStill(t *testing.T) {
+	rewrite := func(t *testing.T, path string, date time.Time) {
+		writeFile(t, path, strings.Replace(string(readFile(t, path)), "m0", "n0", 1))
+		if err := os.Chtimes(path, date, date); err != nil {
+			t.Fatal(err)
+		}
+	}
+	tests := []struct {
+		name   string
+		change func(t *testing.T, path string, date time.Time)
+		after  time.Duration
+	}{
+		{"an edit of the same size", func(t *testing.T, path string, _ time.Time) { rewrite(t, path, time.Now()) }, 2 * pollInterval},
+		{"another file of the same size and date", func(t *testing.T, path string, date time.Time) {
+			writeFile(t, path+".new", string(readFile(t, path)))
+			rewrite(t, path+".new", date)
+			if err := os.Rename(path+".new", path); err != nil {
+				t.Fatal(err)
+			}
+		}, 2 * pollInterval},
+		{"an edit that keeps size and date, since the file is not read in between", rewrite, rereadAfter + pollInterval},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				path, date := largeFile(t, prometheusItem, 1), time.Now().Add(-time.Hour)
+				source := mustOpen(t, path)
+				go source.Watch(klog.NewContext(t.Context(), klog.Logger{}))
+				time.Sleep(pollInterval * 3 / 2)
+				test.change(t, path, date)
+				time.Sleep(test.after - pollInterval)
+				before := names(source.store.Catalog())
+				time.Sleep(pollInterval)
+				if after := names(source.store.Catalog()); before != "m0" || after != "n0" {
+					t.Errorf("got %s and then %s, want the change to take %s", before, after, test.after)
+				}
+			})
+		})
+	}
+}
+
+func TestAFileOf30000MetricsLoads(t *testing.T) {
+	if def := mustOpen(t, largeFile(t, prometheusItem, 30_000)).store.Catalog().Lookup("shop", "", "m29999"); !strings.HasSuffix(def.Source, ":30004") {
+		t.Errorf("the last metric is at %s", def.Source)
+	}
+}
+
 func TestSecretPathsStartAtTheFile(t *testing.T) {
 	catalog, err := load("/etc/plumbline/config.yaml", readFile(t, frozenSample))
 	if err != nil {
@@ -150,7 +197,7 @@ func TestLimits(t *testing.T) {
 	list := func(key string, count int) string { return key + ": [" + strings.Repeat("a,", count) + "]\n" }
 	tests := []struct{ name, text, want string }{
 		{"size", strings.Repeat("#", config.FileLimits.Bytes+100), "it is larger than the limit of 8 MiB"},
-		{"metrics", list("metrics", config.MaxMetrics+1), "metrics: there are 20001, and the limit is 20000"},
+		{"metrics", list("metrics", config.MaxMetrics+1), "metrics: there are 50001, and the limit is 50000"},
 		{"backends", list("backends", config.MaxBackends+1), "backends: there are 257, and the limit is 256"},
 		{"backends over several documents", list("backends", 200) + "---\n" + list("backends", 200), "it holds 400 backends, and the limit is 256"},
 	}
@@ -197,25 +244,4 @@ func FuzzLoad(f *testing.F) {
 			}
 		}
 	})
-}
-
-func BenchmarkLoad(b *testing.B) {
-	for _, count := range []int{1000, 10_000} {
-		var text strings.Builder
-		text.WriteString("backends:\n- {name: prom, prometheus: {url: 'http://prom'}}\n- {name: aws, cloudwatch: {region: eu-west-1}}\nmetrics:\n")
-		for i := range count / 2 {
-			fmt.Fprintf(&text, `- name: rate-%[1]d
-  prometheus:
-    query: sum(rate(requests_total{namespace="<<namespace>>", service="s%[1]d"}[2m]))
-- name: queue-%[1]d
-  cloudwatch: {namespace: AWS/SQS, metricName: Visible, dimensions: {QueueName: q%[1]d}, stat: Maximum, unit: Count}
-`, i)
-		}
-		b.Run(fmt.Sprint(count, " metrics"), func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				mustLoad(b, text.String())
-			}
-		})
-	}
 }

@@ -59,5 +59,5 @@ func unpack(origin string, root *yaml.Node, listed schema.GroupVersionKind) []Ob
 
 // Problem places a message at a path of keys, or at as much of the path as is written.
 func (o Object) Problem(text string, path ...string) config.Problem {
-	return config.ProblemsIn(o.Origin, config.Problem{Line: strictyaml.Lines(o.Root)(path...), Path: path, Message: text})[0]
+	return config.ProblemsIn(o.Origin, config.Problem{Line: strictyaml.LinesOf(o.Root).Line(path...), Path: path, Message: text})[0]
 }

@@ -88,9 +88,9 @@ func readObject(u *unstructured.Unstructured) (object, bool) {
 
 func (o object) declare(list []*config.Backend, roles Roles) config.Declaration {
 	d := config.Declaration{
-		Spec:     config.MetricSpec{Name: o.name, CloudWatch: &o.Query},
-		Place:    config.Place{Origin: "externalmetric/" + o.namespace + "/" + o.name},
-		Warnings: o.Warnings,
+		Spec:   config.MetricSpec{Name: o.name, CloudWatch: &o.Query},
+		Place:  config.Place{Origin: "externalmetric/" + o.namespace + "/" + o.name},
+		Import: &config.Import{Kind: backendKind, Digest: o.RoleARN, Warnings: o.Warnings},
 	}
 	backend := kubesource.DefaultBackend(list, backendKind, o.namespace)
 	kubesource.Assign(&d, backend)
@@ -100,14 +100,14 @@ func (o object) declare(list []*config.Backend, roles Roles) config.Declaration 
 		problems = append(slices.Clip(problems), backends.Problem{Path: []string{"spec", "roleArn"},
 			Message: "this namespace may not use that role; ask the administrator to allow it with --externalmetrics-allowed-roles"})
 	} else if o.RoleARN != "" {
-		d.Variation = &config.Variation{Name: o.RoleARN, Apply: o.assumeRole}
+		d.Import.Variation = &config.Variation{Name: o.RoleARN, Apply: o.assumeRole}
 	}
-	d.Problems = config.ProblemsIn(d.Place.Origin, problems...)
+	d.Import.Problems = config.ProblemsIn(d.Place.Origin, problems...)
 	// A team cannot choose a region, but to name the backend's own is no choice.
 	if backend != nil && o.Region != regionOf(backend) {
 		o.Query.Region = o.Region
 	}
-	d.Compiler = &config.Compiler{Kind: backendKind, Digest: o.RoleARN, Compile: o.compile}
+	d.Import.Compile = o.compile
 	return d
 }
 

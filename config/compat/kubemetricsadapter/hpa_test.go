@@ -155,13 +155,13 @@ func FuzzAnnotations(f *testing.F) {
 			t.Skip("no HPA")
 		}
 		for _, d := range (Options{}).declare([]HPA{Read(&object)}, []*config.Backend{backend("prom")}) {
-			if len(d.Problems) > 0 {
+			if len(d.Import.Problems) > 0 {
 				continue
 			}
-			if d.Spec.Backend != "prom" || d.Variation != nil {
+			if d.Spec.Backend != "prom" || d.Import.Variation != nil {
 				t.Fatalf("the metric has left the one backend: %+v", d)
 			}
-			template, problems := d.Compiler.Compile(backends.Options{})
+			template, problems := d.Import.Compile(backends.Options{})
 			if len(problems) > 0 {
 				continue
 			}

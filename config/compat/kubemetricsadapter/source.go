@@ -81,10 +81,9 @@ func (o Options) declare(hpas []HPA, list []*config.Backend) []config.Declaratio
 
 func (o Options) metric(hpa HPA, q Query, list []*config.Backend) config.Declaration {
 	d := config.Declaration{
-		Spec:     config.MetricSpec{Name: q.Metric, Prometheus: &prometheus.Spec{Query: q.PromQL}},
-		Place:    config.Place{Origin: "hpa/" + hpa.namespace + "/" + hpa.name},
-		Request:  q.request,
-		Compiler: &config.Compiler{Kind: collector, Compile: q.compile},
+		Spec:   config.MetricSpec{Name: q.Metric, Prometheus: &prometheus.Spec{Query: q.PromQL}},
+		Place:  config.Place{Origin: "hpa/" + hpa.namespace + "/" + hpa.name},
+		Import: &config.Import{Kind: collector, Compile: q.compile, Request: q.request},
 	}
 	if q.Resource != "" {
 		d.Spec.Object = &config.Object{Resource: q.Resource}
@@ -93,10 +92,10 @@ func (o Options) metric(hpa HPA, q Query, list []*config.Backend) config.Declara
 		d.Spec.CacheFor = new(backends.Duration(interval))
 	}
 	for _, key := range hpa.Unused {
-		d.Warnings = append(d.Warnings, d.Place.Origin+": the annotation "+message.Clip(key, 320)+" has no effect")
+		d.Import.Warnings = append(d.Import.Warnings, d.Place.Origin+": the annotation "+message.Clip(key, 320)+" has no effect")
 	}
 	if q.PerReplica {
-		d.PerReplica = &autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: hpa.target.Kind, Name: hpa.target.Name}
+		d.Import.PerReplica = &autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: hpa.target.Kind, Name: hpa.target.Name}
 	}
 	backend, err := o.choose(list, hpa.namespace, q)
 	kubesource.Assign(&d, backend)
@@ -112,17 +111,17 @@ func (o Options) metric(hpa HPA, q Query, list []*config.Backend) config.Declara
 }
 
 func refuse(d *config.Declaration, why string) {
-	d.Problems = config.ProblemsIn(d.Place.Origin, config.Problem{Message: why})
+	d.Import.Problems = config.ProblemsIn(d.Place.Origin, config.Problem{Message: why})
 }
 
 // merge adds another HPA's metric to one for the same request. If they mean different things, either
 // answer would be wrong for one of the two. Otherwise the shorter interval holds.
 func merge(d *config.Declaration, other config.Declaration, hpa string) {
 	switch {
-	case len(d.Problems) > 0:
-	case len(other.Problems) > 0 || other.Spec.Prometheus.Query != d.Spec.Prometheus.Query || other.Spec.Backend != d.Spec.Backend ||
-		!ptr.Equal(other.PerReplica, d.PerReplica):
-		refuse(d, fmt.Sprintf("HPA %s asks for the same metric with the same %s, and describes it differently; add a label to the selector of one", hpa, d.Request))
+	case len(d.Import.Problems) > 0:
+	case len(other.Import.Problems) > 0 || other.Spec.Prometheus.Query != d.Spec.Prometheus.Query || other.Spec.Backend != d.Spec.Backend ||
+		!ptr.Equal(other.Import.PerReplica, d.Import.PerReplica):
+		refuse(d, fmt.Sprintf("HPA %s asks for the same metric with the same %s, and describes it differently; add a label to the selector of one", hpa, d.Import.Request))
 	case other.Spec.CacheFor == nil || d.Spec.CacheFor != nil && *other.Spec.CacheFor < *d.Spec.CacheFor:
 		d.Spec.CacheFor = other.Spec.CacheFor
 	}

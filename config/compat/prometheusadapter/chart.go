@@ -136,7 +136,7 @@ func readChart(origin string, release manifest.Release) Chart {
 	}
 	c.Problems, c.Existing = append(c.Problems, config.ProblemsIn(origin, problems...)...), values.Rules.Existing
 
-	line := strictyaml.Lines(c.Values)
+	line := strictyaml.LinesOf(c.Values).Line
 	add := func(key, written string, node *yaml.Node) {
 		if !strictyaml.IsEmpty(node) {
 			c.Escaped = unescapeNames(node) || c.Escaped

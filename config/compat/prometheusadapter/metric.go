@@ -53,9 +53,9 @@ func (m metric) spec() config.MetricSpec {
 // ever asked for.
 func (m metric) declare(resolved *lru.Cache) config.Declaration {
 	return config.Declaration{
-		Spec: m.spec(), Rank: config.Imported, Place: m.rule.place, Warnings: m.rule.warnings,
-		Compiler: &config.Compiler{
-			Kind:   backendKind,
+		Spec: m.spec(), Rank: config.Imported, Place: m.rule.place,
+		Import: &config.Import{
+			Kind: backendKind, Warnings: m.rule.warnings,
 			Digest: m.rule.digest + " " + m.series + " " + m.namespaceLabel,
 			Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
 				return &lazyTemplate{m, options, m.placeholders(), resolved}, nil

@@ -101,9 +101,9 @@ type resourceRules struct {
 
 // readResourceRules declares the four metrics of metrics.k8s.io. The section is nil if there is none.
 func readResourceRules(section *file.Section) config.Content {
-	rules := resourceRules{place: config.Place{Origin: "kubelet's cAdvisor series", Line: func(...string) int { return 0 }}}
+	rules := resourceRules{place: config.Place{Origin: "kubelet's cAdvisor series"}}
 	if section != nil {
-		rules.place = config.Place{Origin: section.Origin, Line: strictyaml.Lines(section.Node)}
+		rules.place = config.Place{Origin: section.Origin, Lines: strictyaml.LinesOf(section.Node)}
 		for _, problem := range strictyaml.Decode(section.Node, &rules.spec) {
 			problem.Path = slices.Concat([]string{resourceKey}, problem.Path)
 			rules.unread = append(rules.unread, config.ProblemsIn(section.Origin, problem)...)
@@ -138,9 +138,9 @@ func (r resourceRules) declare(id config.Identity) (config.Declaration, *config.
 			// A query that does not aggregate has a second series for a container that restarted.
 			Policy: config.Policy{Reduce: config.Max, MaxAge: r.spec.MaxAge, CacheFor: r.spec.CacheFor, MinCoverage: r.spec.MinCoverage},
 		},
-		Rank: config.Imported, Place: r.place, Window: window,
-		Compiler: &config.Compiler{
-			Kind: backendKind, Digest: fmt.Sprint(query.text, window, problem),
+		Rank: config.Imported, Place: r.place,
+		Import: &config.Import{
+			Kind: backendKind, Digest: fmt.Sprint(query.text, problem), Window: window,
 			Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
 				return newUsageTemplate(query, problem, options), nil
 			},

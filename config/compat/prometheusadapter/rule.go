@@ -50,7 +50,7 @@ type filter struct {
 }
 
 func newRule(origin string, node *yaml.Node, external bool) *rule {
-	r := &rule{external: external, place: config.Place{Origin: origin, Line: strictyaml.Lines(node)}}
+	r := &rule{external: external, place: config.Place{Origin: origin, Lines: strictyaml.LinesOf(node)}}
 	unread := config.ProblemsIn(origin, strictyaml.Decode(node, &r.spec)...)
 	if overrides := strictyaml.Find(node, "resources", "overrides"); overrides != nil {
 		pairs, _ := strictyaml.Pairs(overrides)

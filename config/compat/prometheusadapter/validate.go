@@ -31,7 +31,7 @@ func problemsInCatalog(d config.Declaration) []config.Problem {
 // policy are found without a server, and are reported once.
 func (r *rule) validate() {
 	m := r.exampleMetric()
-	d := config.Declaration{Spec: m.spec(), Rank: config.Imported, Place: r.place, Compiler: &config.Compiler{
+	d := config.Declaration{Spec: m.spec(), Rank: config.Imported, Place: r.place, Import: &config.Import{
 		Kind: backendKind,
 		Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
 			// A selector's value may be meant as a word or as a number.

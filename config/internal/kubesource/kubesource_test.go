@@ -80,7 +80,7 @@ func TestANamespaceThatIsSlowToCompileDelaysNoOtherChange(t *testing.T) {
 		// Each value is the name of a metric.
 		declare := func(names []string, list []*config.Backend) (metrics []config.Declaration) {
 			for _, name := range names {
-				d := config.Declaration{Spec: config.MetricSpec{Name: name}, Compiler: &config.Compiler{
+				d := config.Declaration{Spec: config.MetricSpec{Name: name}, Import: &config.Import{
 					Kind: "prometheus",
 					Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
 						if name == "costly" {

@@ -32,9 +32,12 @@ func Encode(value any) ([]byte, error) {
 
 // Digest is equal for two lists of values only if Encode writes them alike.
 func Digest(values ...any) string {
-	sum := sha256.Sum256(flatten(nil, encode(reflect.ValueOf(values))))
+	sum := sha256.Sum256([]byte(Canonical(values)))
 	return hex.EncodeToString(sum[:16])
 }
+
+// Canonical is equal for two values only if Encode writes them alike. It is not YAML.
+func Canonical(value any) string { return string(flatten(make([]byte, 0, 512), Node(value))) }
 
 func flatten(text []byte, node *yaml.Node) []byte {
 	text = strconv.AppendInt(append(text, byte(node.Kind)), int64(len(node.Value)), 10)

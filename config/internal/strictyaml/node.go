@@ -3,7 +3,6 @@ package strictyaml
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"go.yaml.in/yaml/v3"
 
@@ -85,45 +84,6 @@ func Text(node *yaml.Node, path ...string) string {
 		return ""
 	}
 	return resolve(node).Value
-}
-
-// Lines returns a function that gives the line of a path below node, or of as much of the path as
-// is written there: it follows no alias. It keeps a fraction of the memory that the node would.
-func Lines(node *yaml.Node) func(path ...string) int {
-	root := outline{line: node.Line, children: outlines(node)}
-	return func(path ...string) int {
-		at := root
-		for _, key := range path {
-			i := slices.IndexFunc(at.children, func(o outline) bool { return o.key == key })
-			if i < 0 {
-				break
-			}
-			at = at.children[i]
-		}
-		return at.line
-	}
-}
-
-type outline struct {
-	key      string
-	line     int
-	children []outline
-}
-
-func outlines(node *yaml.Node) []outline {
-	var children []outline
-	switch node.Kind {
-	case yaml.MappingNode:
-		children = make([]outline, 0, len(node.Content)/2)
-		for entry := range slices.Chunk(node.Content, 2) {
-			children = append(children, outline{entry[0].Value, entry[0].Line, outlines(entry[1])})
-		}
-	case yaml.SequenceNode:
-		for i, item := range node.Content {
-			children = append(children, outline{strconv.Itoa(i), item.Line, outlines(item)})
-		}
-	}
-	return children
 }
 
 func resolve(node *yaml.Node) *yaml.Node {

@@ -112,8 +112,8 @@ func TestDecodeKnownPassesOverUnknownKeysOnly(t *testing.T) {
 }
 
 func TestLines(t *testing.T) {
-	line := Lines(parse(t, "\na:\n  b: &x\n    - one\n    - two\nc: *x\n"))
-	for path, want := range map[string]int{"": 2, "a b": 3, "a b 1": 5, "a missing deeper": 2, "c 1": 6} {
+	line := LinesOf(parse(t, "\na:\n  b: &x\n    - one\n    - two\nc: *x\nd:\n  e: 1\n")).Line
+	for path, want := range map[string]int{"": 2, "a b": 3, "a b 1": 5, "a missing deeper": 2, "c 1": 6, "a e": 2, "b": 2, "d e": 8} {
 		if got := line(strings.Fields(path)...); got != want {
 			t.Errorf("%q is on line %d, want %d", path, got, want)
 		}
