@@ -1,4 +1,4 @@
-# docker buildx build --platform linux/amd64,linux/arm64 --build-arg VERSION=v0.1.0 --tag IMAGE --push .
+# docker buildx build --platform linux/amd64,linux/arm64 --build-arg VERSION=v0.2.0 --tag IMAGE --push .
 
 # Go cross-compiles, so no stage needs an emulator.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build

@@ -10,7 +10,7 @@ import (
 // Reason is the first word of every error. The names are public.
 type Reason string
 
-// The reasons, each explained in docs/reasons.md.
+// The reasons, each explained in docs/troubleshooting.md.
 const (
 	NotConfigured      Reason = "NotConfigured"
 	InvalidConfig      Reason = "InvalidConfig"

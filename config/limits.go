@@ -7,7 +7,7 @@ import (
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
-// The limits, documented in docs/configuration.md and docs/teams.md.
+// The limits, documented in docs/reference.md.
 const (
 	// MaxMetrics and MaxBackends bound one file.
 	MaxMetrics  = 50_000

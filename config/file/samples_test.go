@@ -125,11 +125,13 @@ func TestEveryKeyIsSampledAndDocumented(t *testing.T) {
 }
 
 func TestExamplesInTheDocsLoadTogether(t *testing.T) {
-	for _, page := range []string{"configuration.md", "teams.md"} {
+	for _, page := range []string{"configuration.md", "security.md"} {
 		var documents []string
 		for _, block := range strings.Split(string(readFile(t, "../../docs/"+page)), "```yaml\n")[1:] {
 			example, _, _ := strings.Cut(block, "```")
-			documents = append(documents, example)
+			if !strings.HasPrefix(example, "resourceRules:") { // Another package reads those.
+				documents = append(documents, example)
+			}
 		}
 		if len(mustLoad(t, strings.Join(documents, "---\n")).Definitions()) == 0 {
 			t.Errorf("%s has no example of a metric", page)

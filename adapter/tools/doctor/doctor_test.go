@@ -207,14 +207,14 @@ func TestTheJSONIsStable(t *testing.T) {
 
 func TestEveryCodeIsDocumented(t *testing.T) {
 	source, sourceErr := os.ReadFile("finding.go")
-	page, pageErr := os.ReadFile("../../../docs/troubleshooting.md")
+	page, pageErr := os.ReadFile("../../../docs/reference.md")
 	declared := regexp.MustCompile(`code = "(\w+)"`).FindAllSubmatch(source, -1)
 	if err := errors.Join(sourceErr, pageErr); err != nil || len(declared) == 0 {
 		t.Fatalf("found %d codes: %v", len(declared), err)
 	}
 	for _, code := range declared {
 		if !strings.Contains(string(page), "\n| `"+string(code[1])+"` |") {
-			t.Errorf("docs/troubleshooting.md has no row for %s", code[1])
+			t.Errorf("docs/reference.md has no row for %s", code[1])
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
-// code names a kind of finding. The names are public, and docs/troubleshooting.md explains each.
+// code names a kind of finding. The names are public, and docs/reference.md explains each.
 type code string
 
 // The codes.

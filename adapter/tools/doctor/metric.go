@@ -106,7 +106,7 @@ func repairFix(api hpaclient.API) string {
 
 func failureFix(m metric) string {
 	if reason := hpaclient.ReasonOf(m.err); reason != "" {
-		return fmt.Sprintf("do as the message says; Plumbline's docs/reasons.md has more under %s", reason)
+		return fmt.Sprintf("do as the message says; Plumbline's docs/troubleshooting.md has more under %s", reason)
 	}
 	if m.api.Group == hpaclient.ResourceGroup {
 		return "look in the log of metrics-server for kubelets that it cannot scrape; a new pod takes a minute to appear"

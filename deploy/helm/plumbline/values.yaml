@@ -9,6 +9,8 @@ image:
 imagePullSecrets: []
 
 # The adapter's configuration, as a mapping or as text (--set-file config=config.yaml).
+# Give the configuration itself, and not a ConfigMap around it, so that the chart sees what to permit.
+# In a mapping, quote values such as 1.10 and yes, which Helm would change. Text keeps its line numbers.
 # It is never run as a template. A change takes effect without a restart.
 config:
 
@@ -29,6 +31,7 @@ apiService:
   annotations: {}
   # Who makes the APIServices and a generated certificate: chart, adapter, or auto. The chart must
   # read the cluster for that, so auto means the adapter under `helm template` and Argo CD.
+  # rbac.create=false implies chart.
   managedBy: auto
 
 # Metrics in ConfigMaps labelled plumbline/metrics=true, each for its own namespace.
@@ -42,11 +45,13 @@ watchHPAAnnotations: false
 # data. Without one of the two, the adapter refuses to start.
 unconfinedImports: false
 
-# On the pod's loopback address, for kubectl port-forward.
+# On the pod's loopback address, for kubectl port-forward. With hostNetwork, any process on the node
+# can read it.
 debugPage:
   enabled: false
   port: 8080
 
+# Further flags. One that has a value of its own in this file is refused.
 extraArgs: []
 env: []
 envFrom: []
@@ -54,7 +59,7 @@ extraVolumes: []
 extraVolumeMounts: []
 
 tls:
-  # generated: made once, and kept by upgrades.
+  # generated: made once, and kept by upgrades. The CA's key is not stored.
   # certManager: issued and renewed by cert-manager.
   # secret: your own.
   source: generated
@@ -77,7 +82,7 @@ serviceAccount:
   create: true
   # The release's full name if empty.
   name: ""
-  # For IRSA: {eks.amazonaws.com/role-arn: ...}
+  # For IRSA: {eks.amazonaws.com/role-arn: ...}. EKS Pod Identity needs none.
   annotations: {}
 
 replicas: 2
@@ -98,9 +103,11 @@ shutdownDelaySeconds: 10
 # At least 10 more than the delay, for the requests under way.
 terminationGracePeriodSeconds: 30
 
+# kube-apiserver must reach the pods on this port.
 port: 6443
 # For a control plane that cannot reach pod addresses, such as EKS with an overlay network.
-# Each replica then needs a node of its own, and a rollout stops an old pod first.
+# Each replica then needs a node of its own, and a rollout stops an old pod first. The restricted
+# Pod Security Standard forbids it.
 hostNetwork: false
 service:
   port: 443
@@ -130,6 +137,7 @@ affinity: {}
 # If empty, the pods are spread over nodes and zones where that is possible.
 topologySpreadConstraints: []
 
+# Admits only the secure port.
 networkPolicy:
   enabled: false
   # Who may reach the secure port: anyone if empty. A list must include kube-apiserver.

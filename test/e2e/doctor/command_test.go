@@ -86,7 +86,7 @@ func TestAMissingPermissionStopsOnlyItsOwnCheck(t *testing.T) {
 
 func TestTheDocumentedRoleAllowsEveryCheck(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../../docs/troubleshooting.md")
+	page, err := os.ReadFile("../../../docs/reference.md")
 	must(t, err)
 	var role rbacv1.ClusterRole
 	must(t, yaml.UnmarshalStrict(regexp.MustCompile("(?s)apiVersion: rbac[^`]*").Find(page), &role))

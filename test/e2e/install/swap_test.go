@@ -49,18 +49,18 @@ func TestTheGuidesImageSwaps(t *testing.T) {
 	defineResource(t, "metrics.aws", "v1alpha1", "ExternalMetric")
 
 	for _, old := range []struct {
-		guide, namespace, name string
-		port                   int
-		args, rules            string
-		check                  func(t *testing.T)
+		namespace, name string
+		port            int
+		args, rules     string
+		check           func(t *testing.T)
 	}{
-		{"migrate-kube-metrics-adapter.md", "kube-system", "kube-metrics-adapter", 443,
+		{"kube-system", "kube-metrics-adapter", 443,
 			"[--prometheus-server=http://127.0.0.1:9090, --skipper-ingress-metrics, --aws-external-metrics, --scaling-schedule]",
 			`[{apiGroups: [""], resources: [namespaces, pods, services], verbs: [get, list]},
 			  {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get]},
 			  {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}]`,
 			func(t *testing.T) { servesAnnotationsIn(t, "swapped") }},
-		{"migrate-cloudwatch-adapter.md", "custom-metrics", "k8s-cloudwatch-adapter", 6443,
+		{"custom-metrics", "k8s-cloudwatch-adapter", 6443,
 			"[/adapter, --cert-dir=/tmp, --secure-port=6443, --logtostderr=true, --v=2]",
 			`[{apiGroups: [""], resources: [namespaces, pods, services, configmaps], verbs: [get, list]},
 			  {apiGroups: [metrics.aws], resources: [externalmetrics], verbs: [get, list, watch]}]`,
@@ -76,7 +76,8 @@ func TestTheGuidesImageSwaps(t *testing.T) {
 			kubectl(t, "create", "clusterrolebinding", old.name+"-auth", "--clusterrole=system:auth-delegator", subject)
 			kubectl(t, "-n", "kube-system", "create", "rolebinding", old.name, "--role=extension-apiserver-authentication-reader", subject)
 
-			steps := regexp.MustCompile("(?s)Swap the image.*?```sh\n(.*?)```").FindStringSubmatch(read(t, checkout+"/docs/"+old.guide))[1]
+			swap := regexp.MustCompile("(?s)\n## " + old.name + "\n.*?Swap the image.*?```sh\n(.*?)```")
+			steps := swap.FindStringSubmatch(read(t, checkout+"/docs/migrating.md"))[1]
 			shell{}.run(t, "bash", "-ec", strings.ReplaceAll(steps, "PROMETHEUS_URL", prometheus.URL))
 
 			deployment, err := cluster.Client.AppsV1().Deployments(old.namespace).Get(ctx, old.name, metav1.GetOptions{})
