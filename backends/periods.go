@@ -91,6 +91,15 @@ type InputPeriods struct {
 	// Last is the newest datapoint of the past two weeks. It is looked for only where Points has no
 	// settled one.
 	Last Point
+	// Members are the series that a search has found, if there are several. Each has one label.
+	Members []Timeline
+}
+
+// MemberSpans returns for how long a member must have had every period to be expected in the next, and
+// for how long it is expected after it has stopped. Members should reach back by the sum of the two.
+func MemberSpans(period time.Duration) (steady, silent time.Duration) {
+	periods := func(span time.Duration) time.Duration { return min(max(span/period, 3), 60) * period }
+	return periods(10 * time.Minute), periods(15 * time.Minute)
 }
 
 // PeriodProof is a zeroIf.

@@ -11,7 +11,8 @@ import (
 
 // A reading with Periods is judged one period at a time, each like any other reading. This file finds
 // the newest settled period that every input is accounted for in; periodproof.go accounts for an input
-// that lacks it; and unsettled.go weighs it against the later periods of a value that grows.
+// that lacks it; unsettled.go weighs it against the later periods of a value that grows; and members.go
+// doubts it if some of the series that a search finds have stopped.
 
 // period is one period of a reading, ready to be judged.
 type period struct {
@@ -35,18 +36,18 @@ func (c Case) judgePeriods() Verdict {
 		return Verdict{Err: diagnosed(*d).asError()}
 	}
 	end := c.newestAccountedPeriod()
-	v := Verdict{Err: c.explainMissing(end)}
-	accounted := v.Err == nil
-	if accounted {
-		v = c.judgeSettled(end)
-	}
+	missing, grows := c.explainMissing(end), c.Reading.Periods.Grows
 	switch {
-	case !c.Reading.Periods.Grows:
-		return v
-	case accounted:
-		return c.weighUnsettled(v, end)
+	case missing != nil && grows:
+		return c.withoutSettled(missing)
+	case missing != nil:
+		return Verdict{Err: missing}
 	}
-	return c.withoutSettled(v.Err)
+	v := c.judgeSettled(end)
+	if grows {
+		v = c.weighUnsettled(v, end)
+	}
+	return c.doubtSilentMembers(v, end)
 }
 
 // settled is the end of the newest period that was settled when the reading was made.

@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -101,6 +102,30 @@ func searches(all ...backends.Points) func(*Case) {
 	}
 }
 
+// members makes the case that of the sum of one search, whose series have these datapoints.
+func members(counts bool, all ...backends.Points) func(*Case) {
+	return func(c *Case) {
+		in, sums := c.Reading.Inputs[0].Periods, make([]float64, 40)
+		for i, points := range all {
+			in.Members = append(in.Members, backends.Timeline{Labels: backends.Labels{{Name: "label", Value: fmt.Sprint("queue-", i)}}, Points: points})
+			for _, p := range points {
+				sums[(lastMinute.Unix()-p.End)/60] += p.Value
+			}
+		}
+		in.Counts, in.Points, c.Definition.MinCoverage = counts, minutes(sums...), 0.9
+		c.Reading.Periods.Searched, c.Reading.Periods.Results = true, []backends.Timeline{{Points: in.Points}}
+	}
+}
+
+// runs makes points of pairs of a value and its number of minutes, from the minute that ended last backwards.
+func runs(pairs ...float64) backends.Points {
+	var values []float64
+	for pair := range slices.Chunk(pairs, 2) {
+		values = append(values, slices.Repeat(pair[:1], int(pair[1]))...)
+	}
+	return minutes(values...)
+}
+
 // perPod gives the case a series for each of some pods, and an HPA with a target of 100 for each.
 func perPod(all ...backends.Points) func(*Case) {
 	return func(c *Case) {
@@ -114,6 +139,8 @@ func perPod(all ...backends.Points) func(*Case) {
 
 func TestPeriods(t *testing.T) {
 	busy := minutes(9, 9, 9, 9, 9, 9, 9, 9)
+	const level, count = false, true
+	steady, stopped := runs(300, 30), runs(gap, 5, 100, 20)
 	valueTarget := func(c *Case) {
 		c.Readers = []autoscaler.Reader{{Type: autoscaler.External, TargetType: "Value", Target: 100, MaxReplicas: 50, Size: autoscaler.Size{Replicas: 4, Ready: 4}}}
 	}
@@ -165,6 +192,26 @@ func TestPeriods(t *testing.T) {
 		{"each search needs data of its own", growing(busy, searches(busy, nil)), "Stale"},
 		{"always does not cover one that stopped beside another", growing(busy, searches(busy, nil), zeroIfKeyword(backends.Always)), "Stale"},
 		{"a zeroIf metric does", growing(busy, searches(busy, nil), zeroIfRequests(busy)), "9"},
+
+		{"a member that stops makes a search a lower bound", growing(nil, members(level, steady, stopped), sized(2)), "300+"},
+		{"which lowers no workload", growing(nil, members(level, steady, stopped), sized(4)), "PartialResult"},
+		{"and says nothing if it is 0", growing(nil, members(level, runs(0, 30), stopped), sized(0)), "PartialResult"},
+		{"it is missed for 15 minutes", growing(nil, members(level, steady, runs(gap, 18, 100, 10))), "PartialResult"},
+		{"and no longer", growing(nil, members(level, steady, runs(gap, 19, 100, 10))), "300"},
+		{"one that ended at 0 is idle", growing(nil, members(level, steady, runs(gap, 5, 0, 1, 100, 20))), "300"},
+		{"a last period that was cut short does not hide one", growing(nil, members(count, steady, runs(gap, 5, 1, 1, 100, 20))), "PartialResult"},
+		{"nor does a rise of the others", growing(nil, members(level, runs(400, 5, 300, 25), stopped), sized(8)), "PartialResult"},
+		{"unless the rest are as many as the pods", growing(nil, members(level, runs(40, 5, 30, 25), runs(gap, 5, 10, 20)), sized(1)), "40"},
+		{"which does not excuse load that is lost", growing(nil, members(level, runs(30, 30), runs(gap, 5, 10, 20)), sized(1)), "30+"},
+		{"a tenth of the load may be missing", growing(nil, members(level, runs(900, 30), stopped)), "900"},
+		{"small members add up", growing(nil, members(level, runs(1100, 30), stopped, runs(gap, 9, 100, 20))), "PartialResult"},
+		{"a level that comes and goes is still missed", growing(nil, members(level, steady, runs(gap, 5, 100, 1, gap, 2, 100, 20))), "PartialResult"},
+		{"a count with a gap is sparse", growing(nil, members(count, steady, runs(gap, 5, 100, 12, gap, 1, 100, 9))), "300"},
+		{"a short burst is too", growing(nil, members(count, steady, runs(gap, 5, 100, 9))), "300"},
+		{"a new member replaces one", growing(nil, members(level, steady, stopped, runs(100, 6))), "400"},
+		{"but only with as much load", growing(nil, members(level, steady, stopped, runs(1, 6))), "PartialResult"},
+		{"a zeroIf metric proves a member idle", growing(nil, members(count, steady, stopped), zeroIfRequests(busy)), "300"},
+		{"but not while it is silent itself", growing(nil, members(count, steady, stopped), zeroIfRequests(nil)), "PartialResult"},
 
 		{"pods rise at once", growing(busy, perPod(minutes(300, 50, 50, 50), minutes(100, 50, 50, 50))), "300 100"},
 		{"their old peaks keep the mean at the target", growing(busy, perPod(minutes(10, 300, 300, 300), minutes(10, 100, 100, 100))), "150 50"},

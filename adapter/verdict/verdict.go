@@ -79,7 +79,7 @@ func (c Case) Judge() Verdict {
 	}
 	if v.Err == nil {
 		v = c.serveBounds(c.preventOverflow(v))
-	} else if v.Doubts = c.inputDoubts(); len(v.Doubts) > 0 {
+	} else if v.Doubts = mergeDoubts(v.Doubts, c.inputDoubts()); len(v.Doubts) > 0 {
 		v.Withheld = v.Err.Reason == backends.PartialResult
 	}
 	if v.Err == nil {

@@ -194,7 +194,7 @@ func (c *compiler) checkObjectLabel(at place, q *query, ts tokens) {
 			at.problem("object.label is %s, so the query must GROUP BY it", message.Quote(label))
 		}
 	case q.expression.selects:
-		if ts.index("SEARCH", "(") < 0 || slices.ContainsFunc([]string{"SUM", "AVG", "MIN", "MAX", "STDDEV"}, aggregates) {
+		if ts.index("SEARCH", "(") < 0 || slices.ContainsFunc(aggregateWords, aggregates) {
 			at.problem("object.label is %s, so the expression must keep a series for each object; use a SEARCH, and reduce in place of SUM, AVG, MIN or MAX", message.Quote(label))
 		} else if slices.ContainsFunc(targets(q.expression.text), lacks) {
 			at.problem("object.label is %s, but the schema of the SEARCH has no such dimension; name one that it has", message.Quote(label))

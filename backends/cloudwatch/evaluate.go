@@ -92,7 +92,13 @@ func (q *query) searchInput(s selection, results []*result) backends.Input {
 		// SEARCH finds only metrics with data in the past two weeks, and labels each.
 		findsMetrics = findsMetrics || len(r.points) > 0 || r.label != "" && r.label != s.id && !strings.Contains(r.label, "${")
 	}
-	in := backends.Input{Name: message.Clip(s.text, 240) + whereabouts(q.region, q.account), Periods: &backends.InputPeriods{Length: q.period, Counts: true}}
+	stat := s.stat()
+	in := backends.Input{Name: message.Clip(s.text, 240) + whereabouts(q.region, q.account), Periods: &backends.InputPeriods{Length: q.period, Counts: stat == "" || counts(stat)}}
+	if len(results) > 1 {
+		for _, r := range results {
+			in.Periods.Members = append(in.Periods.Members, backends.Timeline{Labels: q.labels(r, len(results)), Points: r.points})
+		}
+	}
 	for end, sum := range sums {
 		in.Periods.Points = append(in.Periods.Points, backends.Point{End: end, Value: sum})
 	}

@@ -39,6 +39,8 @@ type expression struct {
 	selects bool
 	// additive is true if it only adds its inputs up, so that a missing one counts as 0.
 	additive bool
+	// hasMembers is true if its reply shows each series that it selects, and a longer window changes no value.
+	hasMembers bool
 
 	// id and sent are the expression in its call. There, an id stands for each of searches.
 	id, sent string

@@ -149,7 +149,7 @@ func (f *fetch) report(reading *backends.Reading, all []*observation, found answ
 		periods.Compared = f.share.compare(q, f.now, periods.Results)
 	}
 	for _, r := range periods.Results {
-		if newest := r.Points.Newest(); newest.End != 0 {
+		if newest := r.Points.Newest(); newest.Time().After(f.recentStart()) {
 			reading.Series = append(reading.Series, backends.Series{Labels: r.Labels, Value: newest.Value, Time: newest.Time()})
 		}
 	}
@@ -158,16 +158,25 @@ func (f *fetch) report(reading *backends.Reading, all []*observation, found answ
 // settled is the end of the newest settled period.
 func (f *fetch) settled() time.Time { return f.now.Add(-f.query.delay).Truncate(f.query.period) }
 
-// window returns the query's periods back to maxAge before the newest settled one, and enough older
-// ones to see a metric stop.
-func (f *fetch) window() window {
+// recentStart is maxAge before the newest settled period, and enough earlier to see a metric stop.
+func (f *fetch) recentStart() time.Time {
 	q := f.query
 	margin := max(2*q.period, 3*time.Minute)
 	if q.period >= time.Minute && slices.ContainsFunc(q.sources, func(s source) bool { return s.proof.is(backends.LastWasZero) }) {
 		// A queue that wakes reports late, and those datapoints must not slip behind the window.
 		margin = max(margin, time.Hour)
 	}
-	return window{f.settled().Add(-q.maxAge - margin).Truncate(max(q.period, time.Minute)), f.now.Add(-q.valueDelay).Truncate(q.period)}
+	return f.settled().Add(-q.maxAge - margin)
+}
+
+// window returns the periods that are read. A read is billed by the metric, however many there are.
+func (f *fetch) window() window {
+	q, start := f.query, f.recentStart()
+	if e := q.expression; e != nil && e.hasMembers {
+		steady, silent := backends.MemberSpans(q.period)
+		start = slices.MinFunc([]time.Time{start, f.settled().Add(-steady - silent)}, time.Time.Compare)
+	}
+	return window{start.Truncate(max(q.period, time.Minute)), f.now.Add(-q.valueDelay).Truncate(q.period)}
 }
 
 // windowOf is window, except for a zeroIf metric, which has a period of its own.

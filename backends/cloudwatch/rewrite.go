@@ -9,6 +9,19 @@ import (
 // selection is a part of an expression that selects data by itself, and its id in the call.
 type selection struct{ id, text string }
 
+// stat returns the statistic that a SEARCH or a Metrics Insights query reads, or "" if that is not known.
+func (s selection) stat() string {
+	switch ts := lex(s.text); {
+	case ts.is(0, "SEARCH", "(") && len(ts) > 4:
+		return spellStat(newPlace(), strings.Trim(ts[4].text, `'"`))
+	case ts.is(0, "SELECT") && len(ts) > 1:
+		return insightsStats[strings.ToUpper(ts[1].text)]
+	}
+	return ""
+}
+
+var insightsStats = map[string]string{"SUM": "Sum", "COUNT": "SampleCount", "MAX": "Maximum", "MIN": "Minimum", "AVG": "Average"}
+
 // rewrite sets what is sent in the expression's place.
 func (e *expression) rewrite(inputs []source) {
 	unused := func(id string) string {
@@ -18,11 +31,13 @@ func (e *expression) rewrite(inputs []source) {
 		return id
 	}
 	e.id, e.sent = unused("expression"), e.text
+	ts := lex(e.text)
 	if e.insights {
+		e.hasMembers = ts.index("GROUP", "BY") >= 0 && ts.index("LIMIT") < 0
 		return
 	}
+	e.hasMembers = ts.index("SEARCH", "(") >= 0 && !e.spansPeriods()
 	// Each SEARCH becomes a query of its own, which shows its datapoints and is billed no more.
-	ts := lex(e.text)
 	if !ts.is(0, "SEARCH", "(") || ts.closing(1) < len(ts)-1 {
 		e.sent = ts.replace(e.text, func(i int) (last int, ok bool) {
 			if !ts.is(i, "SEARCH", "(") {
@@ -71,10 +86,20 @@ func (e *expression) selections() []selection {
 	return e.searches
 }
 
+var (
+	// aggregateWords are the functions that make one series of several, or one number of one series.
+	aggregateWords = strings.Fields("SUM AVG MIN MAX STDDEV")
+	// perSeriesWords are those that give several series if they are given several.
+	perSeriesWords = strings.Fields("ABS CEIL DIFF DIFF_TIME FILL FLOOR LOG LOG10 RATE REMOVE_EMPTY SLICE")
+)
+
 // isArray reports whether the token at i starts several series. A function such as SUM works across
 // those, but over the time of a single one.
 func (e *expression) isArray(ts tokens, i int) bool {
-	return ts.is(i, "[") || ts.is(i, "METRICS") || ts.is(i, "SEARCH") ||
+	for ts.is(i, "(") || (ts.is(i+1, "(") && slices.Contains(perSeriesWords, ts[i].text)) {
+		i++
+	}
+	return ts.is(i, "[") || ts.is(i, "METRICS", "(") || ts.is(i, "SEARCH", "(") ||
 		slices.ContainsFunc(e.searches, func(s selection) bool { return ts.is(i, s.id) })
 }
 
@@ -93,7 +118,7 @@ func (e *expression) isPlainSum(ts tokens) bool {
 func (e *expression) spansPeriods() bool {
 	ts := lex(e.text)
 	for i, t := range ts {
-		aggregates := slices.Contains([]string{"SUM", "AVG", "MIN", "MAX", "STDDEV"}, t.text) && ts.is(i+1, "(") && !e.isArray(ts, i+2)
+		aggregates := slices.Contains(aggregateWords, t.text) && ts.is(i+1, "(") && !e.isArray(ts, i+2)
 		if !e.insights && (aggregates || slices.Contains([]string{"RUNNING_SUM", "DATAPOINT_COUNT", "SORT", "REPEAT", "LINEAR"}, t.text)) {
 			return true
 		}
@@ -103,14 +128,8 @@ func (e *expression) spansPeriods() bool {
 
 // grows reports whether the expression is a plain sum, or one search, of statistics that grow.
 func (e *expression) grows(inputs []source) bool {
-	if e.insights {
-		ts := lex(e.text)
-		return ts.is(1, "SUM") || ts.is(1, "COUNT") || ts.is(1, "MAX")
-	}
-	for _, s := range e.selections() {
-		if ts := lex(s.text); !ts.is(0, "SEARCH", "(") || len(ts) < 5 || !grows(spellStat(newPlace(), strings.Trim(ts[4].text, `'"`))) {
-			return false
-		}
+	if slices.ContainsFunc(e.selections(), func(s selection) bool { return !grows(s.stat()) }) {
+		return false
 	}
 	oneSearch := e.selects && len(e.searches) == 0
 	return (e.additive || oneSearch) && !slices.ContainsFunc(inputs, func(s source) bool { return !grows(s.stat) })

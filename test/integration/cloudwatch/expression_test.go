@@ -120,7 +120,7 @@ func expression(text string) string { return block("expression: " + strconv.Quot
 func queues(w world) {
 	w.steady(visible, 30)
 	w.steady(with(visible, "QueueName", "orders-dlq"), 5)
-	w.until(with(visible, "QueueName", "deleted"), 8*time.Minute, 1000)
+	w.until(with(visible, "QueueName", "deleted"), 20*time.Minute, 1000)
 }
 
 func TestSearches(t *testing.T) {
@@ -130,7 +130,7 @@ func TestSearches(t *testing.T) {
 	oneStopped := func(w world) { queues(w); w.until(inFlight, 20*time.Minute, 7) }
 	check(t, []scenario{
 		{name: "several series need reduce", publish: queues, metric: expression(searchQueues), reason: backends.AmbiguousSeries},
-		{name: "a series that stopped is left out", publish: queues, metric: expression(searchQueues) + ", reduce: sum", value: 35},
+		{name: "a series that stopped long ago is left out", publish: queues, metric: expression(searchQueues) + ", reduce: sum", value: 35},
 		{name: "pages of several series are joined", publish: func(w world) { queues(w); w.SetFaults(cwsim.Faults{PageSize: 3}) }, metric: expression(searchQueues) + ", reduce: sum", value: 35},
 		{name: "CloudWatch may do the sum", publish: queues, metric: expression("SUM(" + searchQueues + ")"), value: 35},
 		{name: "SEARCH may give the period", publish: func(w world) { w.steady(visible, 1) }, metric: expression(strings.Replace(searchQueues, "'Maximum'", "'Sum', 300", 1)), value: 5},
