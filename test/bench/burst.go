@@ -24,7 +24,7 @@ const burstPolls = 20
 
 // bursts measures the peak of memory while large replies arrive together, with too many series and
 // with a legal number.
-func (s stage) bursts(ctx context.Context) error {
+func (s *stage) bursts(ctx context.Context) error {
 	fmt.Println("| Series in each reply | Largest reply | Answers | Last answer | CPU | Peak resident |\n|---|---|---|---|---|---|")
 	for _, series := range []int{50_000, 19_000} {
 		if err := s.burst(ctx, series); err != nil {
@@ -34,7 +34,7 @@ func (s stage) bursts(ctx context.Context) error {
 	return nil
 }
 
-func (s stage) burst(ctx context.Context, series int) error {
+func (s *stage) burst(ctx context.Context, series int) error {
 	prometheus, err := promtest.New()
 	if err != nil {
 		return err
@@ -61,14 +61,13 @@ func (s stage) burst(ctx context.Context, series int) error {
 }
 
 // pollAtOnce starts an adapter, and asks it for that many metrics. It returns the table's last columns.
-func (s stage) pollAtOnce(ctx context.Context, backend string, metrics int) (string, error) {
+func (s *stage) pollAtOnce(ctx context.Context, backend string, metrics int) (string, error) {
 	config := "backends: [{name: prometheus, prometheus: " + backend + "}]\nmetrics:\n"
 	for i := range metrics {
 		// Each cacheFor gives a metric its own fetch of the same query.
 		config += fmt.Sprintf("  - {name: m%d, prometheus: {query: sessions}, reduce: sum, cacheFor: %ds}\n", i, 30+i)
 	}
-	// GOMEMLIMIT is the chart's.
-	adapter, err := s.cluster.Adapter(ctx, testbed.AdapterOptions{Config: config, Unregistered: true, Env: []string{"GOMEMLIMIT=460MiB"}})
+	adapter, err := s.cluster.Adapter(ctx, testbed.AdapterOptions{Config: config, Unregistered: true, Env: []string{chartMemoryLimit}})
 	if err != nil {
 		return "", err
 	}
@@ -82,7 +81,7 @@ func (s stage) pollAtOnce(ctx context.Context, backend string, metrics int) (str
 	answers, began := make([]string, metrics), time.Now()
 	for i := range metrics {
 		polls.Go(func() {
-			if list, err := c.client.List(fmt.Sprint("m", i), labels.Everything()); err != nil {
+			if list, err := c.client.NamespacedMetrics("shop").List(nameOf(i), labels.Everything()); err != nil {
 				answers[i], _, _ = strings.Cut(err.Error(), ":")
 			} else {
 				answers[i] = list.Items[0].Value.String()

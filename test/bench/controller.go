@@ -32,18 +32,17 @@ type poll struct {
 // controller polls as the HPA controller does: a few workers on one queue, and each metric again a
 // period after its answer.
 type controller struct {
-	client external_metrics.MetricsInterface
-	// ask says what to request for a metric in a round.
-	ask func(metric, round int) (name string, selector labels.Set)
+	client external_metrics.ExternalMetricsClient
+	ask    asker
 }
 
-func newController(config *rest.Config, ask func(metric, round int) (string, labels.Set)) (controller, error) {
+// asker says what to request for a metric in a round.
+type asker func(metric, round int) (name string, selector labels.Set)
+
+func newController(config *rest.Config, ask asker) (controller, error) {
 	config.ContentType = runtime.ContentTypeProtobuf
 	client, err := external_metrics.NewForConfig(config)
-	if err != nil {
-		return controller{}, err
-	}
-	return controller{client.NamespacedMetrics("shop"), ask}, nil
+	return controller{client, ask}, err
 }
 
 // run sends each poll on the channel that it returns, and closes that once ctx has ended.
@@ -66,7 +65,7 @@ func (c controller) run(ctx context.Context, metrics int) <-chan poll {
 				case t := <-queue:
 					name, selector := c.ask(t.metric, t.round)
 					p := poll{metric: t.metric, round: t.round, previous: t.previous, asked: time.Now()}
-					list, err := c.client.List(name, selector.AsSelector())
+					list, err := c.client.NamespacedMetrics(namespaceOf(t.metric)).List(name, selector.AsSelector())
 					if p.answered, p.err = time.Now(), err; err == nil {
 						p.milli = list.Items[0].Value.MilliValue()
 					}

@@ -8,9 +8,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
@@ -23,7 +25,9 @@ var (
 	soaking  = flag.Bool("soak", false, "check instead that memory and goroutines stay flat")
 	bursting = flag.Bool("burst", false, "measure instead the peak of memory while large replies arrive together")
 	profiles = flag.String("profiles", "", "write each scenario's CPU and heap profile to this folder")
+	peer     = flag.String("peer", "prometheus-adapter", "the prometheus-adapter program to measure beside Plumbline")
 	serveAt  = flag.String("serve-backends", "", "internal: be the backends, at this address")
+	queues   = flag.Int("queues", 0, "internal: how many series the backends have")
 )
 
 func main() {
@@ -41,7 +45,7 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	if *serveAt != "" {
-		return serveBackends(ctx, *serveAt)
+		return serveBackends(ctx, *serveAt, *queues)
 	}
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
@@ -56,11 +60,7 @@ func run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	backends, err := startBackends(ctx, bed)
-	if err != nil {
-		return err
-	}
-	stage := stage{cluster, backends}
+	stage := &stage{bed: bed, cluster: cluster}
 	if *soaking {
 		return stage.soak(ctx)
 	}
@@ -69,11 +69,13 @@ func run(ctx context.Context) (err error) {
 		return stage.bursts(ctx)
 	}
 
+	rows := slices.DeleteFunc(scenarios(), func(s scenario) bool { return !wanted.MatchString(s.String()) })
+	if _, err := exec.LookPath(*peer); err != nil && slices.ContainsFunc(rows, isPeer) {
+		fmt.Fprintf(os.Stderr, "Plumbline is measured alone: %v. Put that program on PATH, or name it with -peer.\n", err)
+		rows = slices.DeleteFunc(rows, isPeer)
+	}
 	fmt.Println(tableHead)
-	for _, s := range scenarios() {
-		if !wanted.MatchString(s.String()) {
-			continue
-		}
+	for _, s := range rows {
 		row, err := stage.measure(ctx, s)
 		if err != nil {
 			return fmt.Errorf("%s: %w", s, err)
@@ -82,3 +84,5 @@ func run(ctx context.Context) (err error) {
 	}
 	return nil
 }
+
+func isPeer(s scenario) bool { return s.peer }

@@ -20,6 +20,9 @@ import (
 const (
 	soakMinutes = 10
 	soakMetrics = 600
+	soakQueues  = 3000
+	// soakSeries names all queues' series, since a soak's selectors choose among them.
+	soakSeries = "queue_messages"
 	// settledFrom is the minute by which the first abandoned selectors have been forgotten, so that
 	// as many leave as arrive.
 	settledFrom = 7
@@ -41,20 +44,26 @@ func checkAnswer(p poll) error {
 
 // soak polls both backends with selectors that keep changing. Every other metric takes a new one
 // each minute, some of which match nothing.
-func (s stage) soak(ctx context.Context) error {
+func (s *stage) soak(ctx context.Context) error {
+	at, stopBackends, err := startBackends(ctx, s.bed, soakQueues)
+	if err != nil {
+		return err
+	}
+	defer stopBackends()
 	kinds := []kind{prometheusKind, cloudWatchKind}
 	backends, metrics := "", ""
 	for _, kind := range kinds {
 		sc := scenario{kind: kind, latency: 50 * time.Millisecond}
-		backends, metrics = backends+sc.backend(s.backends), metrics+sc.metric(string(kind), "<<queue>>")
+		backends, metrics = backends+sc.backend(at), metrics+sc.metric(string(kind), soakSeries+`{queue="<<queue>>"}`, "<<queue>>")
 	}
-	adapter, polls, stop, err := s.start(ctx, "apiVersion: plumbline/v1\nbackends:\n"+backends+"metrics:\n"+metrics, soakMetrics,
+	options := testbed.AdapterOptions{Config: "apiVersion: plumbline/v1\nbackends:\n" + backends + "metrics:\n" + metrics}
+	adapter, polls, stop, err := s.start(ctx, options, soakMetrics,
 		func(metric, round int) (string, labels.Set) {
-			queue := fmt.Sprint("q", metric/2)
+			queue := nameOf(metric / 2)
 			if generation := (round + metric/4) / 4; matchesNothing(metric) {
 				queue = fmt.Sprint("missing-", metric, "-", generation)
 			} else if metric%4 >= 2 {
-				queue = fmt.Sprint("q", soakMetrics/2+(metric/4+generation*soakMetrics/4)%(queues-soakMetrics/2))
+				queue = nameOf(soakMetrics/2 + (metric/4+generation*soakMetrics/4)%(soakQueues-soakMetrics/2))
 			}
 			return string(kinds[metric%2]), labels.Set{"queue": queue}
 		})
@@ -76,7 +85,7 @@ func (s stage) soak(ctx context.Context) error {
 				failures++
 			}
 		})
-		used, usageErr := s.usage(ctx, adapter)
+		used, usageErr := usageOf(ctx, adapter, at)
 		gauge, scrapeErr := s.scrape(ctx, adapter)
 		if err := errors.Join(wrong, usageErr, scrapeErr); err != nil {
 			return err
@@ -104,7 +113,7 @@ func flat(what string, readings []float64, allowed float64) error {
 }
 
 // scrape returns a function that looks up the adapter's own gauges.
-func (s stage) scrape(ctx context.Context, adapter *testbed.Adapter) (func(name string) float64, error) {
+func (s *stage) scrape(ctx context.Context, adapter *testbed.Adapter) (func(name string) float64, error) {
 	body, err := s.get(ctx, adapter, "/metrics")
 	if err != nil {
 		return nil, err
@@ -120,7 +129,7 @@ func (s stage) scrape(ctx context.Context, adapter *testbed.Adapter) (func(name 
 }
 
 // get reads a path of the adapter's secure port as the administrator.
-func (s stage) get(ctx context.Context, adapter *testbed.Adapter, path string) ([]byte, error) {
+func (s *stage) get(ctx context.Context, adapter *testbed.Adapter, path string) ([]byte, error) {
 	client, err := kubernetes.NewForConfig(adapter.Direct(s.cluster.Identity))
 	if err != nil {
 		return nil, err

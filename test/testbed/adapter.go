@@ -26,6 +26,8 @@ type AdapterOptions struct {
 	Env []string
 	// Binary is the program to run: Binary() unless set.
 	Binary string
+	// Foreign is true if Binary is another adapter, which takes only the flags that all of them have.
+	Foreign bool
 
 	// APIs are the APIServices to register: all three unless set.
 	APIs []API
@@ -117,11 +119,14 @@ func (c *Cluster) PrepareAdapter(ctx context.Context, options AdapterOptions) (*
 	}
 
 	flags := []string{
-		"--kubeconfig=" + a.Identity.Kubeconfig,
 		"--bind-address=127.0.0.1", "--secure-port=" + strconv.Itoa(a.port),
 		"--tls-cert-file=" + filepath.Join(a.certDir, "tls.crt"),
 		"--tls-private-key-file=" + filepath.Join(a.certDir, "tls.key"),
-		"--debug-address=" + debugAddress, "--shutdown-delay=0s",
+	}
+	if kubeconfig := a.Identity.Kubeconfig; options.Foreign {
+		flags = append(flags, "--lister-kubeconfig="+kubeconfig, "--authentication-kubeconfig="+kubeconfig, "--authorization-kubeconfig="+kubeconfig)
+	} else {
+		flags = append(flags, "--kubeconfig="+kubeconfig, "--debug-address="+debugAddress, "--shutdown-delay=0s")
 	}
 	if options.Config != "" {
 		flags = append(flags, "--config="+a.ConfigFile)
