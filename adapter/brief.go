@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plumbline/plumbline/adapter/internal/cache"
 	"github.com/plumbline/plumbline/adapter/internal/pool"
 	"github.com/plumbline/plumbline/adapter/verdict"
 	"github.com/plumbline/plumbline/backends"
@@ -60,9 +61,9 @@ func lastSeen(failure, before Evaluation) LastSeen {
 }
 
 // brief is an evaluation as a Record keeps it: without a large reading, which only the cache has a
-// budget for. The answer before it may be zero.
+// budget for. A small one is shared with the cache. The answer before it may be zero.
 func brief(v, before Evaluation) Evaluation {
-	if v.Result != nil {
+	if v.Result != nil && (v.Result.Err != nil || v.Series > 1 || !cache.Small(&v.Result.Reading)) {
 		whole := v.Result.Reading
 		reading := backends.Reading{Sent: whole.Sent, AsOf: whole.AsOf, Delay: whole.Delay, Warnings: whole.Warnings, Series: firstSeries(v)}
 		// During an outage, one fetch's failure answers for other queries too.

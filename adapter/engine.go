@@ -29,7 +29,7 @@ type Cluster interface {
 	Objects(ctx context.Context, resource cluster.Resource, namespace string, selector labels.Selector) ([]string, error)
 	NamespaceNames(ctx context.Context) ([]string, error)
 	Exists(ctx context.Context, resource cluster.Resource, namespace, name string) (bool, error)
-	Readers(ctx context.Context, question autoscaler.Question, tolerance float64) ([]autoscaler.Reader, error)
+	Readers(ctx context.Context, question autoscaler.Question) ([]autoscaler.Reader, error)
 	Scale(ctx context.Context, namespace string, workload autoscaler.Reference) (autoscaler.Size, error)
 }
 
@@ -51,8 +51,6 @@ type Options struct {
 	// names, and no fallback applies.
 	Cluster  Cluster
 	Observer Observer
-	// Tolerance is the HPA controller's --horizontal-pod-autoscaler-tolerance. Nil means its default.
-	Tolerance *float64
 	// Once is for a command that asks each question once. Nothing is then fetched ahead, and each
 	// request waits for its own fetch, however others have fared.
 	Once bool

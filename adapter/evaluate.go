@@ -74,7 +74,7 @@ func (v Evaluation) AtLeast() bool { return slices.ContainsFunc(v.Values, verdic
 
 // Age is how old a real value's sample is now, whatever the backend's clock says.
 func (v Evaluation) Age(value verdict.Value) time.Duration {
-	return max(verdict.Case{Reading: v.Result.Reading, Held: time.Since(v.Result.FetchedAt)}.Age(value.Time), 0)
+	return max(verdict.Case{Reading: &v.Result.Reading, Held: time.Since(v.Result.FetchedAt)}.Age(value.Time), 0)
 }
 
 // AgeUnknown reports whether nothing has checked the age of the samples, so that Age is only the fetch's.

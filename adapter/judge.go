@@ -15,7 +15,7 @@ import (
 func (e *Engine) judge(ctx context.Context, v *Evaluation, c verdict.Case) verdict.Verdict {
 	withResult := func() verdict.Case {
 		judged := c
-		judged.Reading, judged.Held = v.Result.Reading, time.Since(v.Result.FetchedAt)
+		judged.Reading, judged.Held = &v.Result.Reading, time.Since(v.Result.FetchedAt)
 		return judged
 	}
 	if e.options.Once {

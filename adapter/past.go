@@ -85,14 +85,14 @@ func (p *Past) Read(ctx context.Context, history backends.History, at time.Time,
 	}
 	// The server audits only a value that could lower a workload. Here that differs from poll to poll.
 	request := gather.Request{Query: p.Query, Case: verdict.Case{Definition: p.Definition}, FetchOptions: backends.FetchOptions{At: at, Audit: true}}
-	var err error
-	p.checked.Reading, _, err = p.gatherer.Read(ctx, history, request)
+	reading, _, err := p.gatherer.Read(ctx, history, request)
+	p.checked.Reading = &reading
 	switch {
 	case p.Definition.ObjectLabel == "":
 	case p.Request.Name != "":
 		p.checked.Objects = []string{p.Request.Name}
 	default:
-		p.checked.Objects = live(p.checked.Reading)
+		p.checked.Objects = live(reading)
 	}
 	if err := p.checked.note(err); err != nil {
 		return backends.Reading{}, err
@@ -102,11 +102,11 @@ func (p *Past) Read(ctx context.Context, history backends.History, at time.Time,
 	for i := range series {
 		series[i].Time = at
 	}
-	p.bare.Objects, p.bare.Reading = p.checked.Objects, backends.Reading{AsOf: at, Series: series}
+	p.bare.Objects, p.bare.Reading = p.checked.Objects, &backends.Reading{AsOf: at, Series: series}
 	if p.Definition.ZeroOnEmpty || p.Definition.ZeroOnNaN {
 		p.bare.Reading.ZeroIf = &backends.Check{Always: true}
 	}
-	return p.checked.Reading, p.bare.note(err)
+	return reading, p.bare.note(err)
 }
 
 // note keeps a refusal as the outcome of this time, and returns any other error.

@@ -68,7 +68,7 @@ func checkReading(t *testing.T, number float64) {
 	now := time.Now()
 	judged := verdict.Case{
 		Definition: &config.Definition{Max: config.MaxValue, MaxAge: time.Minute},
-		Reading:    backends.Reading{AsOf: now, Series: []backends.Series{{Value: number, Time: now}}},
+		Reading:    &backends.Reading{AsOf: now, Series: []backends.Series{{Value: number, Time: now}}},
 	}.Judge()
 	values, err := judged.Values, judged.Err
 	if servable := number >= 0 && number <= config.MaxValue; servable != (err == nil) {

@@ -36,11 +36,7 @@ func (e *Engine) Readers(ctx context.Context, evaluation Evaluation) ([]autoscal
 	default:
 		question.Type, question.Kind, question.Name = autoscaler.Object, kind, request.Name
 	}
-	tolerance := autoscaler.DefaultTolerance
-	if e.options.Tolerance != nil {
-		tolerance = *e.options.Tolerance
-	}
-	return e.options.Cluster.Readers(ctx, question, tolerance)
+	return e.options.Cluster.Readers(ctx, question)
 }
 
 // RequestOf returns the request that an HPA's question becomes. The resource is that of the kind that

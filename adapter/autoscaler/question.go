@@ -36,6 +36,12 @@ func (q Question) Canonical() Question {
 	return q
 }
 
+// Key is equal for questions that get the same answer.
+func (q Question) Key() string {
+	q = q.Canonical()
+	return strings.Join([]string{string(q.Type), q.Namespace, q.Metric, q.Selector, q.Kind.Group, q.Kind.Kind, q.Pods, q.Container, q.Name}, "\x00")
+}
+
 // OfNamespace reports whether the question is about the Namespace object itself.
 func (q Question) OfNamespace() bool { return q.Kind == schema.GroupKind{Kind: "Namespace"} }
 

@@ -28,10 +28,11 @@ const timeout = 3 * time.Second
 
 // Cluster is safe for concurrent use.
 type Cluster struct {
-	life     context.Context
-	client   kubernetes.Interface
-	metadata metadata.Interface
-	dynamic  dynamic.Interface
+	life      context.Context
+	client    kubernetes.Interface
+	metadata  metadata.Interface
+	dynamic   dynamic.Interface
+	tolerance float64
 	// groups holds a *group for each API group that was asked about.
 	groups *cache.LRUExpireCache
 
@@ -45,8 +46,8 @@ type informerKey struct {
 	whole    bool
 }
 
-// New makes no call yet. Its watches end with ctx.
-func New(ctx context.Context, config *rest.Config) (*Cluster, error) {
+// New makes no call yet. Its watches end with ctx. The tolerance is the HPA controller's.
+func New(ctx context.Context, config *rest.Config, tolerance float64) (*Cluster, error) {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("creating the Kubernetes client: %w", err)
@@ -60,7 +61,7 @@ func New(ctx context.Context, config *rest.Config) (*Cluster, error) {
 		return nil, fmt.Errorf("creating the Kubernetes dynamic client: %w", err)
 	}
 	return &Cluster{
-		life: ctx, client: client, metadata: metadataClient, dynamic: dynamicClient,
+		life: ctx, client: client, metadata: metadataClient, dynamic: dynamicClient, tolerance: tolerance,
 		groups: cache.NewLRUExpireCache(maxGroups), informers: map[informerKey]*informer{},
 	}, nil
 }

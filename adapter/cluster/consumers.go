@@ -70,16 +70,12 @@ func (c *Cluster) runningPodsListWatch() listWatch {
 			return client.Watch(ctx, options)
 		},
 		indexers: cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc},
-		trim: func(item any) (any, error) {
-			pod, whole := item.(*corev1.Pod)
-			if !whole {
-				return item, nil
-			}
+		trim: trimmer(func(pod *corev1.Pod) *Consumer {
 			return &Consumer{Containers: containersOf(pod), ObjectMeta: metav1.ObjectMeta{
 				Namespace: pod.Namespace, Name: pod.Name, Labels: pod.Labels,
 				ResourceVersion: pod.ResourceVersion, DeletionTimestamp: pod.DeletionTimestamp,
-			}}, nil
-		},
+			}}
+		}),
 	}
 }
 

@@ -56,7 +56,9 @@ func (c *Cluster) indexed(ctx context.Context, key informerKey, from func() list
 	}
 	inf.idle.Reset(informerIdle)
 	c.mu.Unlock()
-
+	if inf.synced.Load() {
+		return inf.Indexer, nil
+	}
 	// Only the first polls wait. Later ones would hold up the HPA controller for the same error.
 	ctx, cancel := context.WithDeadline(ctx, inf.started.Add(timeout))
 	defer cancel()

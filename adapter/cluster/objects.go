@@ -64,12 +64,10 @@ func (c *Cluster) metadataOf(ctx context.Context, resource Resource) (cache.Inde
 			},
 			watch:    client.Watch,
 			indexers: cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc},
-			trim: func(item any) (any, error) {
-				if o, ok := item.(*metav1.PartialObjectMetadata); ok {
-					o.Annotations, o.ManagedFields, o.OwnerReferences, o.Finalizers = nil, nil, nil, nil
-				}
-				return item, nil
-			},
+			trim: trimmer(func(o *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata {
+				o.Annotations, o.ManagedFields, o.OwnerReferences, o.Finalizers = nil, nil, nil, nil
+				return o
+			}),
 		}
 	})
 }

@@ -88,7 +88,7 @@ func (r row) item(ctx context.Context, engine *adapter.Engine) Item {
 		return Unasked(r.definition)
 	}
 	item := ItemOf(r.record.Latest)
-	item.History = historyOf(r.record.Points)
+	item.History = historyOf(r.record.Points())
 	for _, f := range r.record.Failures {
 		item.Failures = append(item.Failures, Failure{First: f.First, Last: f.Last, Reason: f.Err.Reason, Message: f.Err.Error()})
 	}

@@ -21,9 +21,6 @@ import (
 	"github.com/plumbline/plumbline/config"
 )
 
-// resourcePath is kept out of OpenAPI: k8s.io/metrics has no schemas, and nobody writes these objects.
-const resourcePath = "/apis/" + metrics.GroupName
-
 // resourceGroup is metrics.k8s.io, in the versions v1 and v1beta1.
 func resourceGroup(reader usage.Reader) *genericapiserver.APIGroupInfo {
 	scheme := runtime.NewScheme()

@@ -24,8 +24,7 @@ func (o *Options) Run(ctx context.Context, engine *adapter.Engine, consumers usa
 	if err != nil {
 		return fmt.Errorf("configuring the API server: %w", err)
 	}
-	config.GenericConfig.OpenAPIConfig.IgnorePrefixes = []string{resourcePath}
-	config.GenericConfig.OpenAPIV3Config.IgnorePrefixes = []string{resourcePath}
+	trimOpenAPI(config.GenericConfig)
 	config.GenericConfig.ShutdownDelayDuration = o.shutdownDelay
 	if authorization := &config.GenericConfig.Authorization; !o.standalone {
 		authorization.Authorizer = wholeGroupFirst(authorization.Authorizer)

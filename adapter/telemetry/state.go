@@ -1,7 +1,6 @@
 package telemetry
 
 import (
-	"maps"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -37,7 +36,7 @@ func perSource(name, help string) *prometheus.Desc {
 
 // state reads the engine at each scrape, so that no gauge outlives what it describes.
 type state struct {
-	counts  *Telemetry
+	answers *answers
 	engine  *adapter.Engine
 	version string
 }
@@ -67,13 +66,7 @@ func (s *state) Collect(out chan<- prometheus.Metric) {
 		to.gauge(metricsDesc, float64(source.Metrics), source.Name)
 		to.gauge(problemsDesc, float64(len(source.Problems)), source.Name)
 	}
-
-	s.counts.mu.Lock()
-	answers := maps.Clone(s.counts.answers)
-	s.counts.mu.Unlock()
-	for key, count := range answers {
-		to.send(answersDesc, prometheus.CounterValue, float64(count), key.Name, key.Scope, key.Resource, key.reason)
-	}
+	s.answers.collect(to)
 	collectRequests(to, s.engine)
 }
 

@@ -6,7 +6,6 @@
 package telemetry
 
 import (
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,17 +15,6 @@ import (
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 )
-
-// The values of the reason label that are no error.
-const (
-	ok       = "OK"
-	atLeast  = "AtLeast"
-	fallback = "Fallback"
-)
-
-// maxIdleMetrics is the largest catalog whose counters start before their metric is first asked for.
-// Discovery rules can define thousands of metrics that nobody reads.
-const maxIdleMetrics = 200
 
 var (
 	// readOperations are the calls that fetch a value, by the kind of backend.
@@ -38,16 +26,7 @@ var (
 type Telemetry struct {
 	cache, calls, billed, panics *prometheus.CounterVec
 	latency                      *prometheus.HistogramVec
-
-	mu sync.Mutex
-	// answers are plain counts, so that those of a removed metric are easy to drop.
-	answers map[answer]uint64
-}
-
-// answer has a zero identity for a request that found no metric.
-type answer struct {
-	config.Identity
-	reason string
+	answers                      *answers
 }
 
 var _ adapter.Observer = (*Telemetry)(nil)
@@ -58,7 +37,7 @@ func New() *Telemetry {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	t := &Telemetry{
-		answers: map[answer]uint64{},
+		answers: newAnswers(),
 		cache:   counter("plumbline_cache_lookups_total", "Polls by how the cache served them.", "result"),
 		calls:   counter("plumbline_backend_calls_total", "Calls to a backend, by outcome.", "backend", "operation", "reason"),
 		billed:  counter("plumbline_backend_billed_reads_total", "Metric reads that the backend bills for.", "backend"),
@@ -70,13 +49,12 @@ func New() *Telemetry {
 	for _, outcome := range []cache.Outcome{cache.Hit, cache.Miss, cache.FailedFast, cache.Full} {
 		t.cache.WithLabelValues(string(outcome))
 	}
-	t.startAnswers(config.Identity{})
 	return t
 }
 
 // Register exposes the counts, and the state of the engine that they come from.
 func (t *Telemetry) Register(registry prometheus.Registerer, engine *adapter.Engine, version string) {
-	registry.MustRegister(t.cache, t.calls, t.billed, t.panics, t.latency, &state{t, engine, version})
+	registry.MustRegister(t.cache, t.calls, t.billed, t.panics, t.latency, &state{t.answers, engine, version})
 }
 
 // Answered implements adapter.Observer.
@@ -84,26 +62,13 @@ func (t *Telemetry) Answered(v adapter.Evaluation) {
 	if v.Cache != "" {
 		t.cache.WithLabelValues(string(v.Cache)).Inc()
 	}
-	key := answer{identityOf(&v), label(v.Reason())}
+	reason := label(v.Reason())
 	if v.Fallback == adapter.Lifting {
-		key.reason = fallback
+		reason = fallback
 	} else if v.AtLeast() {
-		key.reason = atLeast
+		reason = atLeast
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.startAnswers(key.Identity)
-	t.answers[key]++
-}
-
-// startAnswers gives a metric a count of 0 for each reason, unless it has counts.
-func (t *Telemetry) startAnswers(id config.Identity) {
-	if _, started := t.answers[answer{id, ok}]; started {
-		return
-	}
-	for _, reason := range append(backends.Reasons(), ok, atLeast, fallback) {
-		t.answers[answer{id, string(reason)}] = 0
-	}
+	t.answers.add(identityOf(&v), reason)
 }
 
 func (t *Telemetry) startCalls(backend *config.Backend) {
@@ -119,22 +84,12 @@ func (t *Telemetry) startCalls(backend *config.Backend) {
 
 // Retain implements adapter.Observer.
 func (t *Telemetry) Retain(definitions []*config.Definition) {
-	live := map[config.Identity]bool{{}: true}
+	t.answers.retain(definitions)
 	started := map[*config.Backend]bool{nil: true}
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	for _, d := range definitions {
-		if live[d.Identity] = true; len(definitions) <= maxIdleMetrics {
-			t.startAnswers(d.Identity)
-		}
 		if !started[d.Backend] {
 			started[d.Backend] = true
 			t.startCalls(d.Backend)
-		}
-	}
-	for key := range t.answers {
-		if !live[key.Identity] {
-			delete(t.answers, key)
 		}
 	}
 }

@@ -78,41 +78,47 @@ func (c Case) eachTerm(visit func(term)) {
 	}
 }
 
-// CarryAudit gives a reading the audit of the previous one, if that has any. It fails if series have
-// come or gone between the two.
-func CarryAudit(earlier, reading backends.Reading) (carried backends.Reading, ok bool) {
+// CarryAudit gives a reading the audit of the previous one, if that has any. It fails, and changes
+// nothing, if series have come or gone between the two.
+func CarryAudit(earlier, reading *backends.Reading) (ok bool) {
+	if len(earlier.Inputs) < len(reading.Inputs) || len(earlier.Series) != len(reading.Series) {
+		return false
+	}
+	for i, now := range reading.Inputs {
+		if !sameLive(now, earlier.Inputs[i]) || !sameLive(earlier.Inputs[i], now) {
+			return false
+		}
+	}
 	audit := earlier.EarlierAudit
 	if earlier.Audited {
 		audit = &backends.EarlierAudit{AsOf: earlier.AsOf, Series: earlier.Series}
 	}
-	if len(earlier.Inputs) < len(reading.Inputs) || len(earlier.Series) != len(reading.Series) {
-		return reading, false
+	if audit == nil {
+		return true
 	}
 	// The inputs of recording rules come last, and only an audit has them.
 	inputs := slices.Clone(earlier.Inputs)
 	for i, now := range reading.Inputs {
 		samples := maps.Clone(inputs[i].Samples)
-		for object, s := range samples {
-			if s.Live != now.Samples[object].Live {
-				return reading, false
-			}
-		}
 		for object, s := range now.Samples {
-			if s.Live != samples[object].Live {
-				return reading, false
-			}
 			if s.Audit = samples[object].Audit; s.Live > 0 {
 				samples[object] = s
 			}
 		}
 		inputs[i].Samples = samples
 	}
-	if audit == nil {
-		return reading, true
+	reading.Inputs, reading.Diagnosis, reading.Warnings, reading.EarlierAudit = inputs, earlier.Diagnosis, earlier.Warnings, audit
+	return true
+}
+
+// sameLive reports whether each object of a has as many live series in b.
+func sameLive(a, b backends.Input) bool {
+	for object, s := range a.Samples {
+		if s.Live != b.Samples[object].Live {
+			return false
+		}
 	}
-	reading.Inputs, reading.Diagnosis, reading.EarlierAudit = inputs, earlier.Diagnosis, audit
-	reading.Warnings = earlier.Warnings
-	return reading, true
+	return true
 }
 
 // ToDiagnose lists what a backend must look into before an audited reading is judged: the value's

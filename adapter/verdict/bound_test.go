@@ -161,10 +161,9 @@ func TestWhenToAudit(t *testing.T) {
 		{"or series have gone", changes{value(400), hpa(3), facts(func(s *backends.Samples) { s.Live-- })}, 0, true},
 	} {
 		t.Run(r.name, func(t *testing.T) {
-			c, earlier := newCase(r.changes...), audited
+			c, earlier := newCase(r.changes...), *audited
 			c.Reading.Audited, earlier.AsOf = false, now.Add(-r.age)
-			var carried bool
-			c.Reading, carried = verdict.CarryAudit(earlier, c.Reading)
+			carried := verdict.CarryAudit(&earlier, c.Reading)
 			if got := !carried || c.NeedsAudit(); got != r.want {
 				t.Errorf("an audit is needed: %t", got)
 			}

@@ -147,7 +147,7 @@ func (c Case) judgeSettled(end int64) Verdict {
 
 func (c Case) judgePeriod(p period) Verdict {
 	c.period = &p
-	c.Reading = backends.Reading{AsOf: c.Reading.AsOf, Delay: c.Reading.Delay, Series: p.series, ZeroIf: &backends.Check{Objects: p.objects}}
+	c.Reading = &backends.Reading{AsOf: c.Reading.AsOf, Delay: c.Reading.Delay, Series: p.series, ZeroIf: &backends.Check{Objects: p.objects}}
 	return c.judgeValues()
 }
 

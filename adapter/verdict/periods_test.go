@@ -37,7 +37,7 @@ func periodInput(points backends.Points) backends.Input {
 func growing(points backends.Points, changes ...func(*Case)) Case {
 	c := Case{
 		Definition: &config.Definition{MaxAge: 5 * time.Minute, Max: config.MaxValue},
-		Reading: backends.Reading{
+		Reading: &backends.Reading{
 			AsOf: lastMinute.Add(30 * time.Second), Delay: time.Minute, Audited: true, Inputs: []backends.Input{periodInput(points)},
 			Periods: &backends.Periods{Length: time.Minute, Settling: 3 * time.Minute, Grows: true, Results: []backends.Timeline{{Points: points}}},
 		},

@@ -18,7 +18,7 @@ import (
 // Case is all that a verdict depends on.
 type Case struct {
 	Definition *config.Definition
-	Reading    backends.Reading
+	Reading    *backends.Reading
 	// Held is how long ago the reading was fetched. It adds to the age of every sample.
 	Held time.Duration
 	// Objects are those asked about, if the definition has an ObjectLabel. Nil asks about all that the

@@ -31,7 +31,7 @@ type row struct {
 func newCase(changes ...change) verdict.Case {
 	c := verdict.Case{
 		Definition: &config.Definition{Max: config.MaxValue, MaxAge: 2 * time.Minute, MinCoverage: 0.9},
-		Reading:    backends.Reading{AsOf: now, Audited: true, Shape: read(0), Inputs: []backends.Input{input("x", healthy())}},
+		Reading:    &backends.Reading{AsOf: now, Audited: true, Shape: read(0), Inputs: []backends.Input{input("x", healthy())}},
 	}
 	for _, apply := range changes {
 		apply(&c)

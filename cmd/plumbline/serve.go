@@ -55,7 +55,7 @@ func newServeCommand() *cobra.Command {
 	o.sources.serving = true
 	flags.StringVar(&o.debugAddress, "debug-address", "", "Loopback address of the debug page, such as 127.0.0.1:8080. Off if empty.")
 	flags.Float64Var(&o.tolerance, "hpa-tolerance", autoscaler.DefaultTolerance,
-		"The HPA controller's --horizontal-pod-autoscaler-tolerance. Fallbacks depend on it.")
+		"The HPA controller's --horizontal-pod-autoscaler-tolerance. Fallbacks and lower bounds depend on it.")
 	o.server = server.NewOptions(flags)
 	o.logging = addLoggingFlags(flags)
 	return command
@@ -86,6 +86,7 @@ func (o *serveOptions) run(signalled context.Context) error {
 	if err != nil {
 		return err
 	}
+	tuneCollector()
 	// Watches go on after a signal, for as long as the server answers.
 	ctx, stop := context.WithCancel(context.WithoutCancel(signalled))
 	defer stop()
@@ -96,10 +97,10 @@ func (o *serveOptions) run(signalled context.Context) error {
 	}
 	o.sources.rules.chooseResource(o.server.APIs())
 	own := telemetry.New()
-	options := adapter.Options{Observer: own, Tolerance: &o.tolerance}
+	options := adapter.Options{Observer: own}
 	var consumers usage.Cluster
 	if kube != nil {
-		view, err := cluster.New(ctx, kube)
+		view, err := cluster.New(ctx, kube, o.tolerance)
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/file"
@@ -131,7 +132,7 @@ func (s *sources) engineIn(ctx context.Context, kube *rest.Config) (*adapter.Eng
 	if err := awaitSources(ctx, store); err != nil {
 		return nil, nil, err
 	}
-	objects, err := cluster.New(ctx, watching)
+	objects, err := cluster.New(ctx, watching, autoscaler.DefaultTolerance)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -58,7 +58,7 @@ func (s *stage) start(ctx context.Context, options testbed.AdapterOptions, metri
 ) {
 	options.Unregistered, options.Env = true, []string{chartMemoryLimit}
 	if *profiles != "" {
-		options.Flags = append(options.Flags, "--profiling")
+		options.Flags, options.Env = append(options.Flags, "--profiling"), append(options.Env, "GODEBUG=memprofilerate=32768")
 	}
 	if adapter, err = s.cluster.Adapter(ctx, options); err != nil {
 		return nil, nil, nil, err

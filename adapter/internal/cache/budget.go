@@ -46,8 +46,11 @@ func (b *budget) add(team string, bytes int) {
 	}
 }
 
+// Small reports whether a reading is too small to count against the budget.
+func Small(reading *backends.Reading) bool { return weigh(reading) == 0 }
+
 // weigh estimates the memory of a reading's series, and is zero below freeBytes.
-func weigh(reading backends.Reading) int {
+func weigh(reading *backends.Reading) int {
 	const perSeries, perLabel, perSamples, perPoint = 64, 48, 320, 24
 	bytes, all := 0, reading.Series
 	if reading.EarlierAudit != nil {

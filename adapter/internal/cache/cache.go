@@ -6,6 +6,7 @@ package cache
 
 import (
 	"context"
+	"crypto/sha256"
 	"strconv"
 	"strings"
 	"time"
@@ -45,11 +46,13 @@ func ShareOf(definition *config.Definition, namespace string) expiring.Share {
 	return expiring.Share{Owner: "namespace/" + namespace, Limit: maxNamespaceEntries}
 }
 
+// keyOf is a hash, so that an entry keeps no second copy of its query's text.
 func keyOf(job pool.Job) string {
 	d := job.Definition
 	// Only under "reduce: each" does a large reading keep all its labels.
 	each := strconv.FormatBool(d.Reduce == config.Each)
-	return strings.Join([]string{d.Backend.Digest, job.Team(), d.CacheFor.String(), d.MaxAge.String(), each, job.Query.Key()}, "\x00")
+	sum := sha256.Sum256([]byte(strings.Join([]string{d.Backend.Digest, job.Team(), d.CacheFor.String(), d.MaxAge.String(), each, job.Query.Key()}, "\x00")))
+	return string(sum[:])
 }
 
 // Outcome says how a poll was answered.

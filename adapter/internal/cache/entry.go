@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"container/list"
 	"sync"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 // entry is one query's latest result, and the plan for its next fetch.
 type entry struct {
 	key string
+	// place is nil until the first poll. The order's lock guards it.
+	place *list.Element
 
 	mu  sync.Mutex
 	job pool.Job

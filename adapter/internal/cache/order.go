@@ -17,34 +17,28 @@ const readAhead = 192
 type order struct {
 	mu     sync.Mutex
 	polled list.List
-	places map[*entry]*list.Element
 }
 
 // advance moves an entry to the end, and returns up to n that were polled next after it.
 func (o *order) advance(e *entry, n int) []*entry {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	place := o.places[e]
-	if place == nil {
-		if o.places == nil {
-			o.places = map[*entry]*list.Element{}
-		}
-		o.places[e] = o.polled.PushBack(e)
+	if e.place == nil {
+		e.place = o.polled.PushBack(e)
 		return nil
 	}
 	var following []*entry
-	for next := place.Next(); next != nil && len(following) < n; next = next.Next() {
+	for next := e.place.Next(); next != nil && len(following) < n; next = next.Next() {
 		following = append(following, next.Value.(*entry))
 	}
-	o.polled.MoveToBack(place)
+	o.polled.MoveToBack(e.place)
 	return following
 }
 
 func (o *order) remove(e *entry) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if place := o.places[e]; place != nil {
-		o.polled.Remove(place)
-		delete(o.places, e)
+	if e.place != nil {
+		o.polled.Remove(e.place)
 	}
 }

@@ -50,7 +50,7 @@ func newDiagnoses() *diagnoses {
 }
 
 // explain gives the case's reading the diagnoses that the verdict asks for. It is false if any failed.
-func (d *diagnoses) explain(ctx context.Context, backend backends.Backend, r Request, c *verdict.Case) (explained bool) {
+func (d *diagnoses) explain(ctx context.Context, backend backends.Backend, r Request, c verdict.Case) (explained bool) {
 	wanted, prefix := c.ToDiagnose(), c.Definition.Backend.Digest+teamOf(r)+"\x00"+r.Query.Key()+"\x00"
 	explained = true
 	for input := backends.WholeQuery; input < len(c.Reading.Inputs); input++ {
@@ -63,7 +63,7 @@ func (d *diagnoses) explain(ctx context.Context, backend backends.Backend, r Req
 		if input != backends.WholeQuery {
 			name, found = c.Reading.Inputs[input].Name, &c.Reading.Inputs[input].Diagnosis
 		}
-		diagnosis := d.recall(ctx, key, r, name, func() (backends.Diagnosis, error) { return backend.Diagnose(ctx, r.Query, c.Reading, input) })
+		diagnosis := d.recall(ctx, key, r, name, func() (backends.Diagnosis, error) { return backend.Diagnose(ctx, r.Query, *c.Reading, input) })
 		*found, explained = &diagnosis, explained && diagnosis.Cause != backends.Undiagnosed
 	}
 	return explained && !slices.ContainsFunc(c.Reading.Inputs, func(in backends.Input) bool {

@@ -54,36 +54,38 @@ type Request struct {
 
 // Read returns a reading on which the request's case can be judged, and how long it may be kept.
 func (g *Gatherer) Read(ctx context.Context, backend backends.Backend, r Request) (backends.Reading, time.Duration, error) {
-	began, c := time.Now(), r.Case
-	options := r.FetchOptions
-	options.Audit = options.Audit || g.auditIsDue(r)
-	var err error
-	if c.Reading, err = backend.Fetch(ctx, r.Query, options); err != nil {
-		return c.Reading, 0, err
+	began := time.Now()
+	reading, err := g.fetch(ctx, backend, r)
+	if err != nil {
+		return reading, 0, err
 	}
-	if !c.Reading.Audited && !options.Audit {
-		unchanged := true
-		if r.Earlier != nil {
-			c.Reading, unchanged = verdict.CarryAudit(*r.Earlier, c.Reading)
-		}
-		if !unchanged || c.NeedsAudit() {
-			options.Audit = true
-			if c.Reading, err = backend.Fetch(ctx, r.Query, options); err != nil {
-				return c.Reading, 0, err
-			}
-		}
-	}
-	explained := true
-	if c.Reading.Audited {
-		explained = g.diagnoses.explain(ctx, backend, r, &c)
-	}
-	c.Reading.Series = withoutUnusedLabels(c.Reading.Series, c.Definition)
+	c := r.Case
+	c.Reading = &reading
+	explained := !reading.Audited || g.diagnoses.explain(ctx, backend, r, c)
+	reading.Series = withoutUnusedLabels(reading.Series, c.Definition)
 	c.Held = time.Since(began)
 	keepFor := c.FreshFor()
-	if c.Reading.Partial != "" || !explained {
+	if reading.Partial != "" || !explained {
 		keepFor = min(keepFor, keepIncompleteFor)
 	}
-	return c.Reading, keepFor, nil
+	return reading, keepFor, nil
+}
+
+// fetch makes a cheap fetch, an audit, or the one and then the other.
+func (g *Gatherer) fetch(ctx context.Context, backend backends.Backend, r Request) (backends.Reading, error) {
+	options := r.FetchOptions
+	options.Audit = options.Audit || g.auditIsDue(r)
+	reading, err := backend.Fetch(ctx, r.Query, options)
+	if err != nil || reading.Audited || options.Audit {
+		return reading, err
+	}
+	c := r.Case
+	c.Reading = &reading
+	if unchanged := r.Earlier == nil || verdict.CarryAudit(r.Earlier, &reading); unchanged && !c.NeedsAudit() {
+		return reading, nil
+	}
+	options.Audit = true
+	return backend.Fetch(ctx, r.Query, options)
 }
 
 // auditIsDue saves the cheap fetch where the previous reading shows that an audit would follow it.
@@ -93,7 +95,7 @@ func (g *Gatherer) auditIsDue(r Request) bool {
 	}
 	// The samples have surely been renewed since, so only the audit has aged.
 	c := r.Case
-	c.Reading = *r.Earlier
+	c.Reading = r.Earlier
 	age, audited := c.AuditAge()
 	// An audit that would expire while the reading is cached would have a poll wait for the next.
 	if age += r.EarlierAge + min(c.Definition.CacheFor, verdict.AuditLife/4); c.Doubted() || (audited && age >= verdict.AuditLife && c.RestsOnAudit()) {

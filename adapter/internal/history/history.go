@@ -22,20 +22,19 @@ const (
 type Record[T any] struct {
 	// Latest describes the last answer.
 	Latest T
-	// Points are the last answers, oldest first.
-	Points []Point
+	points []packedPoint
 	// Failures are kept apart from Points, so that no number of successes pushes them out. The
 	// oldest comes first.
 	Failures []Failure
 }
 
-// Point is one answer: a real value, or the reason why there was none.
-type Point struct {
-	Time   time.Time
-	Value  float64
-	Reason backends.Reason
-	// AtLeast is true if Value is a lower bound.
-	AtLeast bool
+// Points are the last answers, oldest first.
+func (r *Record[T]) Points() []Point {
+	points := make([]Point, len(r.points))
+	for i, packed := range r.points {
+		points[i] = packed.unpack()
+	}
+	return points
 }
 
 // Failure is an unbroken run of answers that failed for one reason.
@@ -73,10 +72,10 @@ func (h *History[T]) Add(key string, share expiring.Share, latest T, point Point
 	next := Record[T]{Latest: latest}
 	var last Point
 	if record, found := h.records.Get(key); found {
-		next.Points, next.Failures, last = record.Points, record.Failures, record.Points[len(record.Points)-1]
+		next.points, next.Failures, last = record.points, record.Failures, record.points[len(record.points)-1].unpack()
 	}
 	if last.Time.IsZero() || last.Reason != point.Reason || last.AtLeast != point.AtLeast || point.Time.Sub(last.Time) >= minStep {
-		next.Points = appendCopy(next.Points, point, maxPoints)
+		next.points = appendCopy(next.points, point.pack(), maxPoints)
 	}
 	if failure != nil {
 		run := Failure{First: point.Time, Last: point.Time, Err: failure}

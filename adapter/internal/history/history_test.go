@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,13 +11,13 @@ import (
 	"github.com/plumbline/plumbline/backends/expiring"
 )
 
-// answer adds an answer for each letter, a step apart: a value for a dot, else a failure for that reason.
+// answer adds an answer for each letter, a step apart: a value for a dot, else a failure, with A for the first reason.
 func answer(h *History[int], answers string, step time.Duration) *Record[int] {
 	for i, letter := range answers {
 		point := Point{Time: time.Unix(0, 0).Add(time.Duration(i) * step)}
 		var failure *backends.Error
 		if letter != '.' {
-			point.Reason = backends.Reason(letter)
+			point.Reason = backends.Reasons()[letter-'A']
 			failure = &backends.Error{Reason: point.Reason}
 		}
 		h.Add("request", expiring.Share{}, i, point, failure)
@@ -44,10 +45,10 @@ func TestAdd(t *testing.T) {
 			record := answer(New[int](1, time.Hour), row.answers, row.step)
 			var runs []string
 			for _, f := range record.Failures {
-				runs = append(runs, fmt.Sprintf("%s%d-%d", f.Err.Reason, f.First.Unix(), f.Last.Unix()))
+				runs = append(runs, fmt.Sprintf("%c%d-%d", 'A'+slices.Index(backends.Reasons(), f.Err.Reason), f.First.Unix(), f.Last.Unix()))
 			}
-			if got := strings.Join(runs, " "); got != row.failures || len(record.Points) != row.points || record.Latest != len(row.answers)-1 {
-				t.Errorf("failures %q, %d points, latest %d", got, len(record.Points), record.Latest)
+			if got := strings.Join(runs, " "); got != row.failures || len(record.Points()) != row.points || record.Latest != len(row.answers)-1 {
+				t.Errorf("failures %q, %d points, latest %d", got, len(record.Points()), record.Latest)
 			}
 		})
 	}
@@ -59,5 +60,14 @@ func TestARecordThatWasHandedOutNeverChanges(t *testing.T) {
 	before := fmt.Sprint(*record)
 	if answer(h, "AAB.", time.Hour); fmt.Sprint(*record) != before {
 		t.Errorf("%s became %v", before, *record)
+	}
+}
+
+func TestAPointIsKeptWhole(t *testing.T) {
+	for _, reason := range append(backends.Reasons(), "") {
+		point := Point{Time: time.Unix(4_000_000_000, 0), Value: 0.1, Reason: reason, AtLeast: reason == ""}
+		if got := point.pack().unpack(); got != point {
+			t.Errorf("%+v came back as %+v", point, got)
+		}
 	}
 }

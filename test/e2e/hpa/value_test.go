@@ -37,12 +37,12 @@ func TestAValueTargetIsReadWithItsReadyPods(t *testing.T) {
 			})
 			must(t, err)
 			t.Cleanup(func() { _ = workload.DeleteHPA(context.Background()) })
-			informers, err := kube.New(t.Context(), row.as)
+			informers, err := kube.New(t.Context(), row.as, 0.25)
 			must(t, err)
 			eventually(t, func() error {
-				readers, err := informers.Readers(t.Context(), autoscaler.Question{Type: autoscaler.External, Namespace: ns, Metric: "undefined"}, 0)
-				if want := (autoscaler.Size{Replicas: 3, Ready: row.ready}); err == nil && (len(readers) != 1 || readers[0].Size != want) {
-					return fmt.Errorf("the readers are %+v, want one of size %+v", readers, want)
+				readers, err := informers.Readers(t.Context(), autoscaler.Question{Type: autoscaler.External, Namespace: ns, Metric: "undefined"})
+				if want := (autoscaler.Size{Replicas: 3, Ready: row.ready}); err == nil && (len(readers) != 1 || readers[0].Size != want || readers[0].Tolerance.Up != 0.25) {
+					return fmt.Errorf("the readers are %+v, want one of size %+v with the controller's tolerance", readers, want)
 				}
 				return err
 			})

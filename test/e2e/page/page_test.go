@@ -61,7 +61,7 @@ func (shop) Objects(context.Context, cluster.Resource, string, labels.Selector) 
 	return pods, nil
 }
 
-func (shop) Readers(_ context.Context, question autoscaler.Question, _ float64) ([]autoscaler.Reader, error) {
+func (shop) Readers(_ context.Context, question autoscaler.Question) ([]autoscaler.Reader, error) {
 	if question.Metric != "queue-depth" {
 		return nil, nil
 	}

@@ -1,7 +1,6 @@
 package adapter_test
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -51,12 +50,8 @@ func (c *smallCluster) Exists(_ context.Context, _ cluster.Resource, _, name str
 	return slices.Contains(c.objects, name), nil
 }
 
-func (c *smallCluster) Readers(_ context.Context, _ autoscaler.Question, tolerance float64) ([]autoscaler.Reader, error) {
-	readers := slices.Clone(c.readers)
-	for i, reader := range readers {
-		readers[i].Tolerance = cmp.Or(reader.Tolerance, autoscaler.Tolerance{Down: tolerance, Up: tolerance})
-	}
-	return readers, nil
+func (c *smallCluster) Readers(context.Context, autoscaler.Question) ([]autoscaler.Reader, error) {
+	return c.readers, nil
 }
 
 func (c *smallCluster) Scale(context.Context, string, autoscaler.Reference) (autoscaler.Size, error) {
@@ -67,7 +62,7 @@ func (c *smallCluster) addHPA(name, target string) *autoscaler.Reader {
 	hpa := &autoscaler.HPA{Spec: autoscalingv2.HorizontalPodAutoscalerSpec{MaxReplicas: 100}}
 	hpa.Name = name
 	metric := autoscaler.Metric{Type: autoscaler.External, Target: autoscalingv2.MetricTarget{AverageValue: new(resource.MustParse(target))}}
-	c.readers = append(c.readers, autoscaler.NewReader(hpa, metric, 0, autoscaler.Size{}))
+	c.readers = append(c.readers, autoscaler.NewReader(hpa, metric, autoscaler.DefaultTolerance, autoscaler.Size{}))
 	return &c.readers[len(c.readers)-1]
 }
 
@@ -161,12 +156,12 @@ func TestFallback(t *testing.T) {
 	}
 }
 
-func TestFallbackHonoursTheControllersTolerance(t *testing.T) {
+func TestFallbackHonoursTheTolerance(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		in := &smallCluster{}
-		in.addHPA("web", "1")
+		in.addHPA("web", "1").Tolerance.Up = 0.25
 		in.scale.Replicas = 8
-		r := rig.New(t, adapter.Options{Cluster: in, Tolerance: new(0.25)})
+		r := rig.New(t, adapter.Options{Cluster: in})
 		r.Define(`  - {name: m, prometheus: {query: "rate()"}, fallback: {replicas: 10}}`)
 		rig.WantError(t, r.External("m", ""), backends.InvalidConfig, "is in force")
 		if in.scale.Replicas = 7; r.External("m", "").Fallback != adapter.Lifting {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/test/memnet"
@@ -48,7 +49,7 @@ func withPodServer(t *testing.T, name string, test func(*podServer)) {
 			synctest.Test(t, func(t *testing.T) {
 				s := &podServer{T: t, expires: expires, state: podServerState{http.StatusOK, "old", make(chan struct{})}}
 				var err error
-				s.view, err = cluster.New(klog.NewContext(t.Context(), klog.Logger{}), &rest.Config{Host: memnet.URL, Dial: memnet.Serve(t, s).Dial})
+				s.view, err = cluster.New(klog.NewContext(t.Context(), klog.Logger{}), &rest.Config{Host: memnet.URL, Dial: memnet.Serve(t, s).Dial}, autoscaler.DefaultTolerance)
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -46,7 +46,7 @@ func TestCountingAWorkloadsPods(t *testing.T) {
 					fmt.Fprint(w, body)
 				}
 			}))
-			in, err := cluster.New(t.Context(), &rest.Config{Host: memnet.URL, Dial: api.Dial})
+			in, err := cluster.New(t.Context(), &rest.Config{Host: memnet.URL, Dial: api.Dial}, autoscaler.DefaultTolerance)
 			if err != nil {
 				t.Fatal(err)
 			}

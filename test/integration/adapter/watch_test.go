@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/cluster"
 	"github.com/plumbline/plumbline/test/memnet"
 )
@@ -43,7 +44,7 @@ func TestOnlyTheMetadataOfResourcesInUseIsWatched(t *testing.T) {
 				<-r.Context().Done()
 			}
 		}))
-		in, err := cluster.New(t.Context(), &rest.Config{Host: memnet.URL, Dial: api.Dial})
+		in, err := cluster.New(t.Context(), &rest.Config{Host: memnet.URL, Dial: api.Dial}, autoscaler.DefaultTolerance)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -37,7 +37,7 @@ func (l *workload) reader() autoscaler.Reader {
 	}
 }
 
-func (l *workload) Readers(context.Context, autoscaler.Question, float64) ([]autoscaler.Reader, error) {
+func (l *workload) Readers(context.Context, autoscaler.Question) ([]autoscaler.Reader, error) {
 	return []autoscaler.Reader{l.reader()}, nil
 }
 

@@ -38,7 +38,7 @@ func (p past) at(backend backends.Backend, at time.Time) string {
 	if err != nil {
 		return string(backends.AsError(err).Reason)
 	}
-	c := verdict.Case{Definition: p.Store.Catalog().Lookup(rig.Namespace, "", "m"), Reading: reading}
+	c := verdict.Case{Definition: p.Store.Catalog().Lookup(rig.Namespace, "", "m"), Reading: &reading}
 	for _, i := range c.ToDiagnose() {
 		found, err := backend.Diagnose(p.t.Context(), p.query, reading, i)
 		if err != nil {

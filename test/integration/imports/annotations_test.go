@@ -98,7 +98,7 @@ func (*oneWorkload) Resource(context.Context, string) (cluster.Resource, error) 
 	return cluster.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("pods"), Kind: "Pod", Namespaced: true}, nil
 }
 
-func (*oneWorkload) Readers(context.Context, autoscaler.Question, float64) ([]autoscaler.Reader, error) {
+func (*oneWorkload) Readers(context.Context, autoscaler.Question) ([]autoscaler.Reader, error) {
 	return nil, nil
 }
 

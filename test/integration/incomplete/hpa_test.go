@@ -96,7 +96,7 @@ func (h *hpa) Objects(context.Context, cluster.Resource, string, labels.Selector
 	return h.pods, nil
 }
 
-func (h *hpa) Readers(context.Context, autoscaler.Question, float64) ([]autoscaler.Reader, error) {
+func (h *hpa) Readers(context.Context, autoscaler.Question) ([]autoscaler.Reader, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return []autoscaler.Reader{h.reader}, nil

@@ -58,7 +58,7 @@ func (c *caseCluster) Objects(context.Context, cluster.Resource, string, labels.
 	return c.asked.Pods, nil
 }
 
-func (c *caseCluster) Readers(_ context.Context, question autoscaler.Question, _ float64) ([]autoscaler.Reader, error) {
+func (c *caseCluster) Readers(_ context.Context, question autoscaler.Question) ([]autoscaler.Reader, error) {
 	if n := c.asked.Replicas; n > 0 {
 		return []autoscaler.Reader{{Type: question.Type, Target: 100, MaxReplicas: 100, Size: autoscaler.Size{Replicas: n, Ready: n}}}, nil
 	}
