@@ -90,6 +90,13 @@ func TestCoverage(t *testing.T) {
 		{"a lull does not hide a gap that all series share",
 			changes{fill(backends.Fill{Held: 16, Expected: 16, Full: 4, Slopes: &backends.Slopes{OverRange: 500, Latest: 10, Fitted: 2000}})}, ">=500"},
 		{"series with too few samples for a rate are missed", changes{fill(backends.Fill{Usable: 1, Thin: 3})}, ">=500"},
+
+		{"a few silent series pass", changes{silent(backends.Silence{Series: 1, Lost: 1, Reporting: 11})}, "500"},
+		{"but they add to a target that is down", changes{silent(backends.Silence{Series: 1, Lost: 1, Reporting: 11}), facts(down(1, 11))}, ">=500"},
+		{"and so does a short range", changes{fill(backends.Fill{Started: true, Held: 91, Expected: 100, Short: 1}), facts(down(1, 11))}, ">=500"},
+		{"two gaps that are small even together pass", changes{silent(backends.Silence{Series: 1, Lost: 1, Reporting: 29}), facts(down(1, 29))}, "500"},
+		{"a silent series that shortens the range counts once",
+			changes{silent(backends.Silence{Series: 1, Lost: 1, Reporting: 11}), fill(backends.Fill{Started: true, Held: 91, Expected: 100, Short: 1})}, "500"},
 	}, value(500), hpa(1))
 }
 

@@ -18,26 +18,32 @@ const maxUneven = 0.2
 // coverageDoubts lists the ways in which a live input has less than minCoverage of its load.
 func (c Case) coverageDoubts(in backends.Input, s backends.Samples) []Doubt {
 	const reason = backends.PartialResult
+	reporting, usable, filled := reportingShare(s), 1.0, 1.0
+	if fill := s.Fill; fill != nil && fill.Thin > 0 {
+		usable = share(float64(fill.Usable), float64(fill.Thin), s.Load, fill.ThinLoad)
+	}
+	if fill := s.Fill; fill != nil && fill.Accumulates {
+		filled = c.filled(*fill) + min(fill.Uneven, maxUneven)
+	}
+	// Those three may be views of the same missing samples. But targets that are down lack other load, so a
+	// gap that would pass by itself adds to theirs.
+	up := upShare(s)
+	if sampled := min(reporting, usable, filled, 1); !c.tooLittle(sampled) {
+		up *= sampled
+	}
+
 	doubts := c.firstScrape(in, s, reason)
-	if down, doubted := c.targetsDown(in, s, reason); doubted {
-		doubts = append(doubts, down)
+	if c.tooLittle(up) {
+		doubts = append(doubts, targetsDown(in, s, reason))
 	}
-	if silent := s.Silent; silent.Series > silent.Replaced {
-		missing := silent.Series - silent.Replaced
-		// Of each missing series, the value lacks one part and may still hold the other.
-		part := float64(missing) / float64(silent.Series)
-		lost := silent.Lost / float64(silent.Series)
-		if c.tooLittle(share(float64(silent.Reporting)+float64(missing)*(1-lost), float64(missing)*lost, s.Load+silent.Load*part*(1-lost), silent.Load*part*lost)) {
-			doubts = append(doubts, newDoubt(SeriesSilent, reason,
-				"check their exporters and any remote write; if they are gone for good, this passes in 15 minutes",
-				"%d of %d series of %s have stopped with no stale marker", missing, silent.Reporting+missing, in.Name))
-		}
+	if missing := s.Silent.Series - s.Silent.Replaced; c.tooLittle(reporting) {
+		doubts = append(doubts, newDoubt(SeriesSilent, reason,
+			"check their exporters and any remote write; if they are gone for good, this passes in 15 minutes",
+			"%d of %d series of %s have stopped with no stale marker", missing, s.Silent.Reporting+missing, in.Name))
 	}
-	switch fill := s.Fill; {
-	case fill == nil:
-	case fill.Thin > 0 && c.tooLittle(share(float64(fill.Usable), float64(fill.Thin), s.Load, fill.ThinLoad)):
+	if c.tooLittle(usable) {
 		doubts = append(doubts, tooFewSamples(in, reason))
-	case fill.Accumulates && c.tooLittle(c.filled(*fill)+min(fill.Uneven, maxUneven)):
+	} else if c.tooLittle(filled) {
 		doubts = append(doubts, notFilled(in))
 	}
 	for i := range doubts {
@@ -81,30 +87,46 @@ func keptSinceFailure(s backends.Samples) float64 {
 	return s.Load / before
 }
 
-// targetsDown weighs each target by what it last reported, or like the others if that is more. Its load
-// is taken to have fallen as theirs has, or one ordinary target would hold a workload whose load falls.
-func (c Case) targetsDown(in backends.Input, s backends.Samples, reason backends.Reason) (Doubt, bool) {
+// reportingShare is the coverage that is left once series have gone silent.
+func reportingShare(s backends.Samples) float64 {
+	silent := s.Silent
+	missing := float64(silent.Series - silent.Replaced)
+	if missing <= 0 {
+		return 1
+	}
+	// Of each missing series, the value lacks one part and may still hold the other.
+	load, lost := silent.Load*missing/float64(silent.Series), silent.Lost/float64(silent.Series)
+	return share(float64(silent.Reporting)+missing*(1-lost), missing*lost, s.Load+load*(1-lost), load*lost)
+}
+
+// upShare is the coverage that is left by the targets that are down. Each weighs what it last reported, or
+// like the others if that is more. Its load is taken to have fallen as theirs has, or one ordinary target
+// would hold a workload whose load falls.
+func upShare(s backends.Samples) float64 {
 	if len(s.Down) == 0 {
-		return Doubt{}, false
+		return 1
 	}
 	missingLoad, kept := 0.0, keptSinceFailure(s)
+	for _, target := range s.Down {
+		missingLoad += max(kept*target.Load, s.Load/float64(max(s.Targets, 1)))
+	}
+	return share(float64(s.Targets), float64(len(s.Down)), s.Load, missingLoad)
+}
+
+func targetsDown(in backends.Input, s backends.Samples, reason backends.Reason) Doubt {
 	names := make([]string, len(s.Down))
 	for i, target := range s.Down {
-		missingLoad += max(kept*target.Load, s.Load/float64(max(s.Targets, 1)))
 		names[i] = message.Clip(target.Name, 60)
 		if target.Signal != "up" {
 			names[i] += " with " + message.Clip(target.Signal, 40) + " == 0"
 		}
-	}
-	if !c.tooLittle(share(float64(s.Targets), float64(len(s.Down)), s.Load, missingLoad)) {
-		return Doubt{}, false
 	}
 	slices.Sort(names)
 	if more := len(names) - maxNamed; more > 0 {
 		names = append(names[:maxNamed], fmt.Sprintf("%d more", more))
 	}
 	return newDoubt(TargetsDown, reason, "bring them back, or take them out of service discovery if they are gone for good",
-		"%d of %d targets of %s are down (%s)", len(s.Down), len(s.Down)+s.Targets, in.Name, strings.Join(names, ", ")), true
+		"%d of %d targets of %s are down (%s)", len(s.Down), len(s.Down)+s.Targets, in.Name, strings.Join(names, ", "))
 }
 
 // filled estimates how much of its true value a function over a range shows.

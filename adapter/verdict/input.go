@@ -67,8 +67,8 @@ func (c Case) inputWithoutFreshSeries(in backends.Input, s backends.Samples, sub
 		s.Down, s.Silent, s.JustEnded, s.FirstScrape = nil, backends.Silence{}, 0, false
 	}
 	t := term{doubts: c.firstScrape(in, s, backends.NoData)}
-	if down, doubted := c.targetsDown(in, s, backends.Stale); doubted {
-		t.doubts = []Doubt{down}
+	if c.tooLittle(upShare(s)) {
+		t.doubts = []Doubt{targetsDown(in, s, backends.Stale)}
 	}
 	// Where something else shows that the source is alive, a range may run empty.
 	_, covered := c.liveSuperset(in, sub.object)
