@@ -69,6 +69,16 @@ func TestJudge(t *testing.T) {
 	}
 }
 
+func TestCPUIsComparedByTheMeanThatIsShown(t *testing.T) {
+	installed := result{Answer: hpaclient.Answer{Value: 5, Pods: map[string]float64{"a": 1, "starting": 9}}}
+	plumbline := result{Answer: hpaclient.Answer{Value: 1, Pods: map[string]float64{"a": 1}}}
+	starting := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "starting"}, Status: corev1.PodStatus{Phase: corev1.PodPending}}
+	c := Comparison{Type: autoscaler.Resource}
+	if c.judge(installed, plumbline, []corev1.Pod{starting}, DefaultTolerance); c.Outcome != Same {
+		t.Errorf("%v and %v are %s", *c.Installed.Value, *c.Plumbline.Value, c.Outcome)
+	}
+}
+
 func TestToleranceFlag(t *testing.T) {
 	for text, want := range map[string]string{
 		"10%": "10%", "0.05": "5%", "0": "0%", "2.5 %": "2.5%", "150%": "150%",

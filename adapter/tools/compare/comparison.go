@@ -115,7 +115,7 @@ func (c *Comparison) judge(installed, plumbline result, pods []corev1.Pod, toler
 		if c.Pods = differing(before, after, tolerance); len(c.Pods) > 0 {
 			c.Outcome = Differs
 		}
-	case tolerance.allows(installed.Value, plumbline.Value):
+	case tolerance.allows(*c.Installed.Value, *c.Plumbline.Value):
 		c.Outcome = Same
 	default:
 		c.Outcome = Differs

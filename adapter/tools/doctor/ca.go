@@ -13,7 +13,7 @@ import (
 func checkCA(api hpaclient.API) (f finding, found bool) {
 	untrusted := api.Reason == hpaclient.UntrustedCertificate
 	key, source, injected := strings.Cut(api.CAInjection, "=")
-	// If the injector has had its way and the adapter is trusted, the injection is meant.
+	// A Certificate of another namespace is likely a leftover, unless its CA is in force already and is trusted.
 	pending := strings.Contains(source, "/") && path.Dir(source) != path.Dir(api.Service) && !strings.Contains(api.CAWriter, "cainjector")
 	switch {
 	case strings.Contains(api.CAWriter, "keda") && !strings.Contains(api.Service, "keda"):

@@ -19,18 +19,22 @@ func (f finding) hasCause(c cause) bool {
 // sharedCauses returns the causes that affect more than one HPA: problems first, then by how many.
 func sharedCauses(diagnoses []diagnosis) []cause {
 	causes := []cause{}
-	position := map[string]int{}
+	type key struct {
+		code    code
+		message string
+	}
+	position := map[key]int{}
 	for _, d := range diagnoses {
 		for _, f := range d.Findings {
 			if !f.shared {
 				continue
 			}
-			key := string(f.Code) + f.Message
-			if _, seen := position[key]; !seen {
-				position[key], f.Metric = len(causes), ""
+			k := key{f.Code, f.Message}
+			if _, seen := position[k]; !seen {
+				position[k], f.Metric = len(causes), ""
 				causes = append(causes, cause{finding: f})
 			}
-			c := &causes[position[key]]
+			c := &causes[position[k]]
 			c.HPAs = slices.Compact(append(c.HPAs, d.id()))
 			if f.LastSeen.After(c.LastSeen) {
 				c.LastSeen = f.LastSeen

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/internal/caution"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 	"github.com/plumbline/plumbline/adapter/tools/report"
@@ -25,6 +26,8 @@ func TestScaleToZero(t *testing.T) {
 	idle, ownPods := total(0, ""), cautioned(total(0, ""), caution.CannotWake)
 	perPod := total(0, "")
 	perPod.Name = "requests_per_pod"
+	sameName := total(0, "")
+	sameName.Type, sameName.api.State, sameName.err = autoscaler.Pods, hpaclient.Missing, errors.New("no APIService")
 	percent := autoscalingv2.HPAScalingPolicy{Type: autoscalingv2.PercentScalingPolicy, Value: 100, PeriodSeconds: 15}
 	pods := autoscalingv2.HPAScalingPolicy{Type: autoscalingv2.PodsScalingPolicy, Value: 1, PeriodSeconds: 15}
 	for _, tt := range []struct {
@@ -36,6 +39,7 @@ func TestScaleToZero(t *testing.T) {
 	}{
 		{"zero replicas are healthy while the metric answers", []metric{idle}, 0, nil, nil},
 		{"an outage at zero is named", []metric{failed(errors.New("BackendUnavailable: down"))}, 0, nil, []code{metricFailing, failingAtZero}},
+		{"a Pods metric that fails is not taken for the External one of its name", []metric{idle, sameName}, 0, nil, []code{apiMissing}},
 		{"an outage above zero is an ordinary one", []metric{failed(errors.New("BackendUnavailable: down"))}, 4, nil, []code{metricFailing}},
 		{"a metric from the workload's own pods is flagged before it reaches zero", []metric{ownPods}, 4, nil, []code{cannotWake}},
 		{"unless another metric can wake it", []metric{ownPods, idle}, 4, nil, nil},

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,8 +13,6 @@ type checker struct {
 	findings []finding
 	// readings has an entry for each of the metrics.
 	readings []reading
-	// failing names the metrics from which the controller gets no replica count.
-	failing []string
 }
 
 func diagnose(f facts) diagnosis {
@@ -38,7 +37,7 @@ func diagnose(f facts) diagnosis {
 	if f.targetErr == nil {
 		d.Replicas = &f.target.Replicas
 	}
-	slices.SortStableFunc(d.Findings, func(a, b finding) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
+	slices.SortStableFunc(d.Findings, func(a, b finding) int { return cmp.Compare(a.Severity, b.Severity) })
 	return d
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
@@ -13,7 +14,6 @@ import (
 // code names a kind of finding. The names are public, and docs/reference.md explains each.
 type code string
 
-// The codes.
 const (
 	apiMissing     code = "APIMissing"
 	apiUnavailable code = "APIUnavailable"
@@ -57,7 +57,7 @@ const (
 // severity is how much a finding weighs.
 type severity string
 
-// The severities. Only a problem fails the command.
+// Only a problem fails the command.
 const (
 	problem severity = "problem"
 	warning severity = "warning"
@@ -117,15 +117,17 @@ type reading struct {
 	AtLeast bool `json:"atLeast,omitempty"`
 	// Current is Value in the terms of TargetType: as it is, per pod, or in percent of requests.
 	// Displayed, from the HPA's status, and Target are in the same terms.
-	Current    *float64 `json:"current"`
-	Displayed  *float64 `json:"displayed"`
-	Target     float64  `json:"target"`
-	TargetType string   `json:"targetType"`
+	Current    *float64                       `json:"current"`
+	Displayed  *float64                       `json:"displayed"`
+	Target     float64                        `json:"target"`
+	TargetType autoscalingv2.MetricTargetType `json:"targetType"`
 	// Replicas is how many the live answer asks for, before the HPA's bounds and behavior.
 	Replicas *int32 `json:"replicas"`
 
 	// resource is set for CPU and memory.
 	resource corev1.ResourceName
+	// fails is true if the controller gets no replica count from the metric.
+	fails bool
 }
 
 func (d diagnosis) id() string { return d.Namespace + "/" + d.Name }
@@ -144,7 +146,7 @@ func hasUnchecked(findings []finding) bool {
 	return slices.ContainsFunc(findings, func(f finding) bool { return f.Code == notChecked })
 }
 
-// notChecked says plainly what a refusal or a failed request kept doctor from seeing.
+// couldNotCheck says what a refusal or a failed request kept doctor from seeing.
 func couldNotCheck(what string, err error) finding {
 	fix := "run doctor again; if this stays, look at the cause above"
 	if hpaclient.Denied(err) {

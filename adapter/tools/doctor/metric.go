@@ -33,11 +33,8 @@ func (c *checker) checkMetric(m metric) reading {
 		fails = c.checkRequests(m)
 		c.checkAnswer(m)
 	}
-	if fails {
-		c.failing = append(c.failing, m.String())
-	}
 	row := c.read(m)
-	if fails {
+	if row.fails = fails; fails {
 		row.Replicas = nil
 	}
 	c.checkValueTarget(m, row)

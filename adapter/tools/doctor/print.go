@@ -154,9 +154,9 @@ func (r reading) format(value *float64) string {
 	switch {
 	case value == nil:
 		return "<unknown>"
-	case r.TargetType == string(autoscalingv2.UtilizationMetricType):
+	case r.TargetType == autoscalingv2.UtilizationMetricType:
 		return message.Number(*value) + "%"
-	case r.TargetType == string(autoscalingv2.AverageValueMetricType):
+	case r.TargetType == autoscalingv2.AverageValueMetricType:
 		return r.amount(*value) + "/pod"
 	}
 	return r.amount(*value)

@@ -11,9 +11,11 @@ import (
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 )
 
-func (m metric) utilization() bool { return m.TargetType() == autoscalingv2.UtilizationMetricType }
+func (m metric) hasUtilizationTarget() bool {
+	return m.TargetType() == autoscalingv2.UtilizationMetricType
+}
 
-func (m metric) wholeValue() bool { return m.TargetType() == autoscalingv2.ValueMetricType }
+func (m metric) hasValueTarget() bool { return m.TargetType() == autoscalingv2.ValueMetricType }
 
 func number(quantity *resource.Quantity) *float64 {
 	if quantity == nil {
@@ -26,14 +28,14 @@ func number(quantity *resource.Quantity) *float64 {
 func (f facts) read(m metric) reading {
 	reader := autoscaler.NewReader(f.hpa, m.Metric, autoscaler.DefaultTolerance,
 		autoscaler.Size{Replicas: f.target.Replicas, Existing: f.target.Existing})
-	r := reading{Metric: m.String(), Type: m.Type, Target: reader.Target, TargetType: string(reader.TargetType)}
+	r := reading{Metric: m.String(), Type: m.Type, Target: reader.Target, TargetType: reader.TargetType}
 	if hpaclient.GroupOf(m.Type) == hpaclient.ResourceGroup {
 		r.resource = corev1.ResourceName(m.Name)
 	}
 	switch shown := m.Displayed; {
-	case m.wholeValue():
+	case m.hasValueTarget():
 		r.Displayed = number(shown.Value)
-	case !m.utilization():
+	case !m.hasUtilizationTarget():
 		r.Displayed = number(shown.AverageValue)
 	case shown.AverageUtilization != nil:
 		r.Displayed = new(float64(*shown.AverageUtilization))
@@ -51,7 +53,7 @@ func (f facts) read(m metric) reading {
 		r.Current, pods = f.perPod(m)
 	case f.atZero():
 		pods, r.Current = 1, r.Value
-	case m.wholeValue():
+	case m.hasValueTarget():
 		pods, r.Current = float64(f.readyPods()), r.Value
 	case f.target.Existing > 0:
 		pods = float64(f.target.Existing)
@@ -73,7 +75,7 @@ func (f facts) perPod(m metric) (current *float64, pods float64) {
 	if len(values) == 0 {
 		return nil, 0
 	}
-	if !m.utilization() {
+	if !m.hasUtilizationTarget() {
 		return new(round(hpaclient.Mean(values))), float64(len(values))
 	}
 	var used, requested float64
@@ -94,15 +96,3 @@ func (f facts) perPod(m metric) (current *float64, pods float64) {
 
 // round removes the noise of floating-point sums, which would tip a ceiling or a floor.
 func round(value float64) float64 { return math.Round(value*1e6) / 1e6 }
-
-// rules returns the HPA's behavior for one direction, or nil.
-func (f facts) rules(up bool) *autoscalingv2.HPAScalingRules {
-	switch behavior := f.hpa.Spec.Behavior; {
-	case behavior == nil:
-		return nil
-	case up:
-		return behavior.ScaleUp
-	default:
-		return behavior.ScaleDown
-	}
-}

@@ -30,7 +30,7 @@ func (c *checker) checkContainer(m metric) bool {
 // checkRequests reports whether a pod lacks the requests that a utilization target needs. One pod
 // is enough to fail the metric, even a finished one.
 func (c *checker) checkRequests(m metric) bool {
-	if !m.utilization() {
+	if !m.hasUtilizationTarget() {
 		return false
 	}
 	var pods, containers []string

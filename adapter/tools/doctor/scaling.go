@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -15,8 +16,12 @@ func (c *checker) checkScaling() {
 		return
 	}
 	var highest *reading
+	var failing []string
 	answered := 0
 	for i, r := range c.readings {
+		if r.fails {
+			failing = append(failing, r.Metric)
+		}
 		if r.Replicas == nil {
 			continue
 		}
@@ -25,9 +30,10 @@ func (c *checker) checkScaling() {
 		}
 	}
 	// complete is false if some metric may ask for more than those that doctor could work out.
-	complete := answered+len(c.failing) == len(c.readings)
+	complete := answered+len(failing) == len(c.readings)
 	replicas, least, most := c.target.Replicas, c.minReplicas(), c.hpa.Spec.MaxReplicas
 
+	behavior := cmp.Or(c.hpa.Spec.Behavior, &autoscalingv2.HorizontalPodAutoscalerBehavior{})
 	const raise = "raise maxReplicas if the load is real; if not, check the metric's unit and scope against its target"
 	switch {
 	case least == most:
@@ -38,15 +44,15 @@ func (c *checker) checkScaling() {
 		c.problem(pinnedAtMaximum, raise, "the controller wants more replicas than maxReplicas, %d", most)
 	case highest == nil:
 	case *highest.Replicas > replicas:
-		c.checkDisabled(true, "scaleUp", *highest.Replicas)
+		c.checkDisabled(behavior.ScaleUp, "scaleUp", *highest.Replicas)
 	case *highest.Replicas == replicas || replicas <= least || !complete:
-	case len(c.failing) > 0:
+	case len(failing) > 0:
 		c.problem(scaleDownBlocked,
 			"mend that metric or remove it. If it is empty because nothing is happening, make it 0: in Plumbline, onEmpty: zero with a zeroIf",
 			"the working metrics ask for %s of the present %d, but an HPA never scales down while another fails: %s",
-			message.Count(int(max(*highest.Replicas, least)), "replica"), replicas, some(c.failing))
+			message.Count(int(max(*highest.Replicas, least)), "replica"), replicas, some(failing))
 	default:
-		c.checkDisabled(false, "scaleDown", *highest.Replicas)
+		c.checkDisabled(behavior.ScaleDown, "scaleDown", *highest.Replicas)
 	}
 }
 
@@ -56,8 +62,8 @@ func (c *checker) limitedByMaximum() bool {
 		c.condition(autoscalingv2.ScalingActive).Status == corev1.ConditionTrue
 }
 
-func (c *checker) checkDisabled(up bool, key string, wanted int32) {
-	if rules := c.rules(up); rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect {
+func (c *checker) checkDisabled(rules *autoscalingv2.HPAScalingRules, key string, wanted int32) {
+	if rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect {
 		c.warning(heldBySpec, fmt.Sprintf("remove behavior.%s.selectPolicy if the workload should scale that way", key),
 			"the metrics ask for %s, but %s is disabled", message.Count(int(wanted), "replica"), key)
 	}

@@ -25,7 +25,7 @@ func (f facts) condition(kind autoscalingv2.HorizontalPodAutoscalerConditionType
 	return autoscalingv2.HorizontalPodAutoscalerCondition{}
 }
 
-// checkStatus holds what the controller last wrote against what doctor sees now. The two may be a
+// checkStatus compares what the controller last wrote with what doctor sees now. The two may be a
 // sync apart, so these findings are provisional.
 func (c *checker) checkStatus() {
 	if c.atZero() && c.minReplicas() > 0 {
@@ -68,12 +68,12 @@ func (c *checker) checkDisplayed(m metric, r reading) {
 	}
 	var side, live string
 	if m.err != nil {
-		if !slices.Contains(c.failing, r.Metric) {
+		if !r.fails {
 			return
 		}
 		side, live = "failing", "the metric is failing"
 	} else {
-		low, high, ok := c.plausible(m, r)
+		low, high, ok := c.displayRange(m, r)
 		switch {
 		case !ok || (low <= *r.Displayed && *r.Displayed <= high):
 			return
@@ -90,9 +90,9 @@ func (c *checker) checkDisplayed(m metric, r reading) {
 	f.Metric, f.evidence = r.Metric, fmt.Sprint(message.Number(*r.Displayed), " ", side)
 }
 
-// plausible is the range in which a controller that read the same answer would display it.
-func (f facts) plausible(m metric, r reading) (low, high float64, ok bool) {
-	if r.Current == nil || (m.PerPod() && !f.podsKnown) || (f.atZero() && !m.wholeValue()) {
+// displayRange is the range in which a controller that read the same answer would display it.
+func (f facts) displayRange(m metric, r reading) (low, high float64, ok bool) {
+	if r.Current == nil || (m.PerPod() && !f.podsKnown) || (f.atZero() && !m.hasValueTarget()) {
 		return 0, 0, false
 	}
 	low, high = *r.Current, *r.Current
@@ -103,7 +103,7 @@ func (f facts) plausible(m metric, r reading) (low, high float64, ok bool) {
 		low, high = slices.Min(values)*perUnit, slices.Max(values)*perUnit
 	}
 	rounding := 0.001
-	if m.utilization() {
+	if m.hasUtilizationTarget() {
 		rounding = 1
 	}
 	return low*(1-displayTolerance) - rounding, high*(1+displayTolerance) + rounding, true

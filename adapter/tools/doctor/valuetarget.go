@@ -19,7 +19,7 @@ var (
 
 	// wordPattern splits snake_case, kebab-case, CamelCase and SQSQueue alike.
 	wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+[0-9]*|[A-Z][0-9]+|[A-Z]{2,}\b`)
-	// perSecond is the one "per" that leaves an amount an amount.
+	// perSecond matches a rate, which is still an amount. Any other "per" divides it among pods or targets.
 	perSecond  = regexp.MustCompile(`\bper (second|sec|s|minute|min)\b`)
 	percentile = regexp.MustCompile(`^p[0-9]+$`)
 )
@@ -34,9 +34,10 @@ func isAmount(name string) bool {
 		})
 }
 
-// checkValueTarget is a guess from a name, and so a problem only while the harm is under way.
+// checkValueTarget finds a total under a Value target. That is a guess from its name, so it is only a warning
+// unless the HPA is multiplying the replicas now.
 func (c *checker) checkValueTarget(m metric, r reading) {
-	if !m.wholeValue() || !isAmount(m.Name) {
+	if !m.hasValueTarget() || !isAmount(m.Name) {
 		return
 	}
 	const fix = "use type: AverageValue, with averageValue set to what one pod can handle"

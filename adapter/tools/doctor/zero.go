@@ -28,7 +28,7 @@ func (c *checker) checkWaking() {
 		c.warning(cannotWake, first.Fix, "%s", first.Seen).Metric = whole[0].String()
 	}
 	if c.atZero() {
-		c.checkFailingAtZero(whole)
+		c.checkFailingAtZero()
 	}
 }
 
@@ -40,9 +40,9 @@ func (f facts) policiesLeaveZero() bool {
 	return replicas > 0
 }
 
-func (c *checker) checkFailingAtZero(whole []metric) {
-	for _, m := range whole {
-		if !slices.Contains(c.failing, m.String()) {
+func (c *checker) checkFailingAtZero() {
+	for i, m := range c.metrics {
+		if m.PerPod() || !c.readings[i].fails {
 			continue
 		}
 		fix := "mend the metric, or scale the workload up by hand meanwhile; in Plumbline, a fallback starts pods in such an outage"

@@ -60,11 +60,10 @@ type Printer struct {
 
 // New returns a Printer that uses colour if out is a terminal and NO_COLOR is not set.
 func New(out io.Writer) *Printer {
-	return &Printer{out: out, colour: wantsColour(IsTerminal(out))}
+	return &Printer{out: out, colour: wantsColour(isTerminal(out))}
 }
 
-// IsTerminal reports whether a person is watching out.
-func IsTerminal(out io.Writer) bool {
+func isTerminal(out io.Writer) bool {
 	file, ok := out.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }

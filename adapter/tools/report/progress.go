@@ -7,9 +7,13 @@ import (
 	"time"
 )
 
-// quietFor is how long a run may take without showing progress, and the pause between the lines of
-// progress that go to a file.
-const quietFor = 2 * time.Second
+const (
+	// quietFor is how long a run may take without showing progress, and the pause between the lines that
+	// go to a file.
+	quietFor = 2 * time.Second
+	// redrawAfter is the pause on a terminal. A replay takes tens of thousands of steps a second.
+	redrawAfter = 100 * time.Millisecond
+)
 
 // Progress tells of a long run: on a terminal in one line that Clear erases, else in a line now
 // and then. It is safe for concurrent use.
@@ -18,13 +22,13 @@ type Progress struct {
 	terminal bool
 
 	mu    sync.Mutex
-	last  time.Time
+	next  time.Time
 	shown bool
 }
 
 // NewProgress starts the clock.
 func NewProgress(out io.Writer) *Progress {
-	return &Progress{out: out, terminal: IsTerminal(out), last: time.Now()}
+	return &Progress{out: out, terminal: isTerminal(out), next: time.Now().Add(quietFor)}
 }
 
 // Step says how far the run has got.
@@ -32,12 +36,12 @@ func (p *Progress) Step(done, total int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case time.Since(p.last) < quietFor:
+	case time.Now().Before(p.next):
 	case p.terminal:
-		p.shown = true
+		p.shown, p.next = true, time.Now().Add(redrawAfter)
 		fmt.Fprintf(p.out, "\r%d of %d done", done, total)
 	default:
-		p.last = time.Now()
+		p.next = time.Now().Add(quietFor)
 		fmt.Fprintf(p.out, "%d of %d done\n", done, total)
 	}
 }
