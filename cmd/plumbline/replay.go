@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter"
@@ -20,22 +19,15 @@ import (
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 	"github.com/plumbline/plumbline/adapter/tools/replay"
 	"github.com/plumbline/plumbline/adapter/tools/report"
-	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/manifest"
 )
 
-// maxSteps is a little more than a year at the default sync period.
-const maxSteps = 2_200_000
-
 type replayOptions struct {
-	sources                     sources
-	kubectl                     kubectlFlags
-	files, targets              []string
-	since, until, output        string
-	replicas                    int32
-	syncPeriod, stabilizeWindow time.Duration
-	tolerance                   float64
+	sources sources
+	kubectl kubectlFlags
+	replay  replay.Flags
+	files   []string
+	output  string
 }
 
 func newReplayCommand() *cobra.Command {
@@ -57,14 +49,7 @@ It exits with 1 if a history cannot be read, or no HPA can be replayed.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "File with HPAs, or - for standard input. May be repeated. Without it, HPAs come from the cluster.")
-	flags.StringVar(&o.since, "since", "", "Start of the replay: how long ago, such as 7d, or an RFC 3339 time.")
-	flags.StringVar(&o.until, "until", "", "Its end, in the same form. Now unless set.")
-	flags.StringArrayVar(&o.targets, "target", nil, "Another target to try, as METRIC=VALUE. May be repeated.")
-	flags.Int32Var(&o.replicas, "replicas", 0, "Size at the start. What the first value asks for unless set.")
-	flags.DurationVar(&o.syncPeriod, "sync-period", autoscaler.DefaultSyncPeriod, "The controller's --horizontal-pod-autoscaler-sync-period.")
-	flags.DurationVar(&o.stabilizeWindow, "downscale-stabilization", autoscaler.DefaultDownscaleStabilization,
-		"The controller's --horizontal-pod-autoscaler-downscale-stabilization.")
-	flags.Float64Var(&o.tolerance, "hpa-tolerance", autoscaler.DefaultTolerance, "The controller's --horizontal-pod-autoscaler-tolerance.")
+	o.replay.AddTo(flags)
 	flags.StringVarP(&o.output, "output", "o", "text", "Format of the report: text, json or html.")
 	o.sources.addFlags(flags)
 	o.sources.addClusterFlags(flags)
@@ -73,7 +58,7 @@ It exits with 1 if a history cannot be read, or no HPA can be replayed.`,
 }
 
 func (o *replayOptions) run(command *cobra.Command, args []string) error {
-	options, err := o.options(command, time.Now())
+	options, err := o.replay.Options(time.Now())
 	if err != nil {
 		return err
 	}
@@ -115,69 +100,6 @@ func (o *replayOptions) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	return result.Err()
-}
-
-func (o *replayOptions) options(command *cobra.Command, now time.Time) (replay.Options, error) {
-	options := replay.Options{DownscaleStabilization: o.stabilizeWindow, Tolerance: o.tolerance}
-	switch {
-	case o.syncPeriod < time.Millisecond || o.syncPeriod%time.Millisecond != 0:
-		return options, fmt.Errorf("--sync-period is %s; give a duration such as 15s", o.syncPeriod)
-	case o.stabilizeWindow < 0:
-		return options, fmt.Errorf("--downscale-stabilization is %s; give a duration such as 5m, or 0s", o.stabilizeWindow)
-	case !(o.tolerance >= 0 && o.tolerance < 1):
-		return options, fmt.Errorf("--hpa-tolerance is %v; give a fraction such as 0.1", o.tolerance)
-	case o.replicas < 0:
-		return options, fmt.Errorf("--replicas is %d; give the workload's size at the start", o.replicas)
-	case command.Flags().Changed("replicas"):
-		options.Replicas = &o.replicas
-	}
-	for _, text := range o.targets {
-		name, value, _ := strings.Cut(text, "=")
-		quantity, err := resource.ParseQuantity(strings.TrimSpace(value))
-		if err != nil || quantity.Sign() <= 0 || quantity.AsApproximateFloat64() > config.MaxValue {
-			return options, fmt.Errorf("--target is %q; write METRIC=VALUE with a value above zero, such as queue-depth=50", text)
-		}
-		options.Targets = append(options.Targets, replay.Target{Metric: strings.TrimSpace(name), Value: quantity})
-	}
-	var err error
-	options.Span, err = o.span(now)
-	return options, err
-}
-
-// span counts durations back from a multiple of the sync period, which is where some servers move the
-// steps of a range query.
-func (o *replayOptions) span(now time.Time) (backends.Span, error) {
-	if o.since == "" {
-		return backends.Span{}, errors.New("--since is required; say how far back to go, such as --since 24h")
-	}
-	latest := time.UnixMilli(now.UnixMilli() - now.UnixMilli()%o.syncPeriod.Milliseconds())
-	start, startErr := pastTime("--since", o.since, latest)
-	end, endErr := pastTime("--until", cmp.Or(o.until, "0s"), latest)
-	if end.After(now) {
-		end = now
-	}
-	span := backends.Span{Start: start, End: end.In(start.Location()), Step: o.syncPeriod}
-	switch err := cmp.Or(startErr, endErr); {
-	case err != nil:
-		return span, err
-	case end.Sub(start) < span.Step:
-		return span, fmt.Errorf("--since (%s) must be at least one sync period before --until (%s)", start.Format(time.RFC3339), span.End.Format(time.RFC3339))
-	case end.Sub(start)/span.Step > maxSteps:
-		return span, fmt.Errorf("that is more than %d syncs; replay a shorter span, or raise --sync-period", maxSteps)
-	}
-	span.End = span.Time(span.Len() - 1)
-	return span, nil
-}
-
-func pastTime(flag, text string, now time.Time) (time.Time, error) {
-	if at, err := time.Parse(time.RFC3339, strings.TrimSpace(text)); err == nil {
-		return at.Truncate(time.Millisecond), nil
-	}
-	var ago backends.Duration
-	if err := ago.UnmarshalText([]byte(text)); err != nil {
-		return now, fmt.Errorf("%s is %q; write how long ago, such as 7d or 90m, or a time such as 2026-03-01T22:00:00Z", flag, text)
-	}
-	return now.Add(-time.Duration(ago)).Truncate(time.Millisecond), nil
 }
 
 // fromFiles touches no cluster. An HPA that names no namespace is in that of -n, or in default.

@@ -104,6 +104,9 @@ func (o Object) validate(spec autoscalingv2.HorizontalPodAutoscalerSpec) (proble
 	} else if spec.MaxReplicas < max(least, 1) {
 		problems = append(problems, o.Problem(fmt.Sprintf("is required, and must be at least %d", max(least, 1)), "spec", "maxReplicas"))
 	}
+	if behavior := spec.Behavior; behavior != nil {
+		problems = slices.Concat(problems, o.validateRules("scaleUp", behavior.ScaleUp), o.validateRules("scaleDown", behavior.ScaleDown))
+	}
 	for i, metric := range spec.Metrics {
 		if !hasTarget(metric) {
 			problems = append(problems, o.Problem("needs a type, and the block of that type with a name and a target above zero", "spec", "metrics", strconv.Itoa(i)))

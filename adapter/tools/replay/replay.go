@@ -82,13 +82,16 @@ func Run(ctx context.Context, engine *adapter.Engine, hpas []*autoscaler.HPA, op
 	return r, group.Wait()
 }
 
-// readersByQuestion names the HPAs that put each question.
+// readersByQuestion names the HPAs that put each question. Two of one name are versions of one HPA,
+// which never run together.
 func readersByQuestion(hpas []*autoscaler.HPA) map[autoscaler.Question][]string {
 	readers := map[autoscaler.Question][]string{}
 	for _, hpa := range hpas {
+		own := map[autoscaler.Question]bool{}
 		for _, metric := range autoscaler.Metrics(hpa) {
-			if question, err := metric.Question(hpa.Namespace); err == nil && !metric.PerPod() {
-				readers[question] = append(readers[question], hpa.Name)
+			question, err := metric.Question(hpa.Namespace)
+			if err == nil && !metric.PerPod() && (own[question] || !slices.Contains(readers[question], hpa.Name)) {
+				readers[question], own[question] = append(readers[question], hpa.Name), true
 			}
 		}
 	}

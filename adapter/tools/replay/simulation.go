@@ -97,7 +97,7 @@ func (s *simulation) preview(source *source) {
 
 func (s *simulation) addVariants() {
 	s.main, s.bare = s.newVariant("as configured", s.hpa), s.newVariant("bare query", s.hpa)
-	s.bare.unchecked, s.main.keepsAnswers = true, true
+	s.bare.unchecked, s.main.answers = true, make([][]answer, len(s.sources))
 	for _, target := range s.options.Targets {
 		v, applies := s.newVariant(target.Metric+"="+target.Value.String(), s.hpa), false
 		for i, source := range s.sources {

@@ -28,9 +28,8 @@ type variant struct {
 	size, previous int32
 
 	syncs []sync
-	// answers has those of each source at each step, if keepsAnswers.
-	answers      [][]answer
-	keepsAnswers bool
+	// answers has those of each source at each step. Only the main variant keeps them.
+	answers [][]answer
 }
 
 // sync is the outcome of one step.
@@ -46,7 +45,7 @@ func (s *simulation) newVariant(name string, hpa *autoscaler.HPA) *variant {
 	v := &variant{
 		name: name, controller: autoscaler.NewController(hpa, s.options.DownscaleStabilization),
 		least: autoscaler.MinReplicas(hpa), most: hpa.Spec.MaxReplicas,
-		pollers: make([]adapter.Poller, len(s.sources)), answers: make([][]answer, len(s.sources)),
+		pollers: make([]adapter.Poller, len(s.sources)),
 	}
 	for _, source := range s.sources {
 		v.readers = append(v.readers, autoscaler.NewReader(hpa, source.metric, s.options.Tolerance, autoscaler.Size{}))
@@ -86,10 +85,8 @@ func (v *variant) sync(at time.Time, sources []*source) {
 		outcome.asked = slices.Max(asked)
 	}
 	v.syncs = append(v.syncs, outcome)
-	for i := range answers {
-		if v.keepsAnswers {
-			v.answers[i] = append(v.answers[i], answers[i])
-		}
+	for i := range v.answers {
+		v.answers[i] = append(v.answers[i], answers[i])
 	}
 }
 

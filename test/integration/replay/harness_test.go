@@ -28,11 +28,11 @@ var ended, silent = math.Float64frombits(value.StaleNaN), math.Inf(-1)
 // history is a rig whose past is written by the minute, counted from the start of the replay.
 type history struct {
 	*rig.Rig
-	t       *testing.T
+	t       testing.TB
 	options replay.Options
 }
 
-func newHistory(t *testing.T, length time.Duration, metrics string) *history {
+func newHistory(t testing.TB, length time.Duration, metrics string) *history {
 	return &history{Rig: rig.Start(t, metrics), t: t, options: replay.Options{
 		Span:                   backends.Span{Start: time.Now().Add(-length), End: time.Now(), Step: autoscaler.DefaultSyncPeriod},
 		DownscaleStabilization: autoscaler.DefaultDownscaleStabilization, Tolerance: autoscaler.DefaultTolerance,
