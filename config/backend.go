@@ -61,6 +61,13 @@ func newBackendList(parts []*part) backendList {
 	})
 }
 
+// equal reports whether any metric would be defined alike with either list.
+func (list backendList) equal(other backendList) bool {
+	return slices.EqualFunc(list, other, func(a, b configured) bool {
+		return a.policy == b.policy && slices.EqualFunc(a.Problems, b.Problems, Problem.Equal)
+	})
+}
+
 func (list backendList) public() []*Backend {
 	all := make([]*Backend, len(list))
 	for i, b := range list {

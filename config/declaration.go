@@ -33,10 +33,10 @@ type Content struct {
 	Mentions map[string][]string
 	// Created orders the parts of a namespace. Past its limits, the older keep their place.
 	Created time.Time
-	// Derive, if it is not nil, gives Metrics for the backends in force, each kind's default first.
-	// It is called again within each swap that changes a backend, so no catalog has metrics that
-	// were meant for other backends. It must not use the store.
-	Derive func([]*Backend) []Declaration
+	// Derive gives, by namespace, the imported metrics for the backends in force, each kind's default
+	// first. It is called whenever the namespace is defined, so no catalog has metrics that were meant
+	// for other backends. Calls may overlap, and must not use the store.
+	Derive map[string]func([]*Backend) []Declaration
 }
 
 // Add appends other content.

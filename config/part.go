@@ -11,7 +11,8 @@ type partKey struct{ source, name string }
 // part is Content as a Store keeps it. It is immutable.
 type part struct {
 	Content
-	key     partKey
+	key partKey
+	// byScope has a key for each namespace that the part has a bearing on, even if it has no metric for it.
 	byScope map[string][]digested
 }
 
@@ -22,18 +23,32 @@ type digested struct {
 
 // newPart returns nil if there is nothing to keep.
 func newPart(key partKey, content Content) *part {
-	if len(content.Backends)+len(content.Metrics)+len(content.Problems) == 0 && content.Derive == nil {
+	if len(content.Backends)+len(content.Metrics)+len(content.Problems)+len(content.Derive) == 0 {
 		return nil
 	}
 	p := &part{Content: content, key: key, byScope: map[string][]digested{}}
+	for namespace := range content.Mentions {
+		p.byScope[namespace] = nil
+	}
+	for namespace := range content.Derive {
+		p.byScope[namespace] = nil
+	}
 	for i := range content.Metrics {
 		d := &content.Metrics[i]
 		p.byScope[d.Scope] = append(p.byScope[d.Scope], digested{d, d.digest()})
 	}
-	for namespace := range content.Mentions {
-		p.byScope[namespace] = slices.Clip(p.byScope[namespace]) // Even without a metric, it is a part of that scope.
-	}
 	return p
+}
+
+// metrics returns what the part declares for a namespace, given the backends.
+func (p *part) metrics(namespace string, list backendList) []digested {
+	metrics := slices.Clip(p.byScope[namespace])
+	if derive := p.Derive[namespace]; derive != nil {
+		for _, d := range derive(list.public()) {
+			metrics = append(metrics, digested{&d, d.digest()})
+		}
+	}
+	return metrics
 }
 
 // compareParts gives the same order on every replica, whatever the order of arrival.
@@ -45,34 +60,31 @@ func sortedParts(parts map[partKey]*part) []*part {
 	return slices.SortedFunc(maps.Values(parts), compareParts)
 }
 
-// with returns the catalog in which changed parts replace their namesakes; a nil one removes it.
-// Only the namespaces that they touch are defined again, unless they touch a backend. What c
-// or draft has compiled is not compiled again.
+// with returns the catalog in which changed parts replace those with the same key; a nil one removes it.
+// Only the namespaces that they touch are defined again, unless they change a backend. Draft is the result
+// of an earlier call with the same changes, or empty. What c or draft has compiled is not compiled again.
 func (c *Catalog) with(changed map[partKey]*part, draft *Catalog) *Catalog {
 	next := &Catalog{scopes: maps.Clone(c.scopes), configured: c.configured, parts: maps.Clone(c.parts)}
-	backendsTouched := false
+	touched, hasBackends := map[string][]*part{}, false
 	for key, p := range changed {
 		for _, version := range []*part{c.parts[key], p} {
-			backendsTouched = backendsTouched || version != nil && len(version.Backends) > 0
+			if version != nil {
+				hasBackends = hasBackends || len(version.Backends) > 0
+				for namespace := range version.byScope {
+					touched[namespace] = nil
+				}
+			}
 		}
 		if next.parts[key] = p; p == nil {
 			delete(next.parts, key)
 		}
 	}
-	touched := map[string][]*part{}
-	if backendsTouched {
+	if hasBackends {
 		next.configured = newBackendList(sortedParts(next.parts))
+	}
+	if !next.configured.equal(c.configured) {
 		for namespace := range c.scopes {
 			touched[namespace] = nil
-		}
-	}
-	for _, key := range slices.Concat(slices.Collect(maps.Keys(changed)), next.derive(c)) {
-		for _, version := range []*part{c.parts[key], next.parts[key]} {
-			if version != nil {
-				for namespace := range version.byScope {
-					touched[namespace] = nil
-				}
-			}
 		}
 	}
 	for _, p := range next.parts {
@@ -82,30 +94,17 @@ func (c *Catalog) with(changed map[partKey]*part, draft *Catalog) *Catalog {
 			}
 		}
 	}
+	draftIsCurrent := next.configured.equal(draft.configured)
 	for namespace, parts := range touched {
-		if len(parts) == 0 {
-			delete(next.scopes, namespace)
-			continue
-		}
 		slices.SortFunc(parts, compareParts)
-		next.scopes[namespace] = newScope(namespace, parts, next.configured, c.scopes[namespace], draft.scopes[namespace])
+		switch drafted := draft.scopes[namespace]; {
+		case len(parts) == 0:
+			delete(next.scopes, namespace)
+		case draftIsCurrent && drafted != nil && slices.Equal(drafted.parts, parts):
+			next.scopes[namespace] = drafted
+		default:
+			next.scopes[namespace] = newScope(namespace, parts, next.configured, c.scopes[namespace], drafted)
+		}
 	}
 	return next
-}
-
-// derive fills in the parts that depend on the backends, if either is new since the previous catalog.
-// It returns their keys.
-func (c *Catalog) derive(previous *Catalog) (keys []partKey) {
-	sameBackends := slices.EqualFunc(c.configured, previous.configured, func(a, b configured) bool {
-		return a.policy == b.policy && len(a.Problems) == len(b.Problems)
-	})
-	list := c.configured.public()
-	for key, p := range c.parts {
-		if p.Derive != nil && (!sameBackends || p != previous.parts[key]) {
-			content := p.Content
-			content.Metrics = p.Derive(list)
-			c.parts[key], keys = newPart(key, content), append(keys, key)
-		}
-	}
-	return keys
 }

@@ -11,6 +11,8 @@ import (
 // scope holds the definitions of one namespace, or the cluster-wide ones. It is immutable, and is
 // shared by successive catalogs until one of its declarations or a backend changes.
 type scope struct {
+	// parts are those that it was made from, in order.
+	parts       []*part
 	definitions []*Definition
 	// byReader goes by each of a definition's Namespaces, or by "" if it has none.
 	byReader map[string]nameIndex
@@ -50,7 +52,7 @@ type partReport struct {
 // which may be nil, have compiled.
 func newScope(namespace string, parts []*part, list backendList, earlier ...*scope) *scope {
 	s := &scope{
-		byReader: map[string]nameIndex{}, reports: map[partKey]*partReport{}, reserved: map[string]reservation{},
+		parts: parts, byReader: map[string]nameIndex{}, reports: map[partKey]*partReport{}, reserved: map[string]reservation{},
 		compiled: compiled{map[digest]backends.Template{}, map[digest][]Problem{}},
 	}
 	f := definer{backends: list, after: s.compiled}
@@ -64,7 +66,7 @@ func newScope(namespace string, parts []*part, list backendList, earlier ...*sco
 	for _, p := range parts {
 		report := &partReport{}
 		s.reports[p.key] = report
-		for _, m := range p.byScope[namespace] {
+		for _, m := range p.metrics(namespace, list) {
 			if problem, over := used.admit(p.key.source, m.Declaration); over {
 				if report.problems == nil {
 					report.problems = []Problem{problem}

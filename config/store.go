@@ -12,10 +12,13 @@ import (
 type Store struct {
 	catalog atomic.Pointer[Catalog]
 
-	// changing is held while a catalog is built and announced.
-	changing  sync.Mutex
-	pending   map[partKey]*part
-	batches   int
+	// setting puts the calls of Set in order. It is taken before swapping.
+	setting sync.Mutex
+	pending map[partKey]*part
+	batches int
+
+	// swapping is held while a catalog is put in force and announced.
+	swapping  sync.Mutex
 	listeners []func(*Catalog)
 
 	// mu guards sources alone, so that a probe never waits for a compilation.
@@ -53,8 +56,8 @@ func (s *Store) Catalog() *Catalog { return s.catalog.Load() }
 // OnChange calls listener after each later swap of the catalog, in order. The listener may call
 // Catalog, Status and Synced, but must not change the store.
 func (s *Store) OnChange(listener func(*Catalog)) {
-	s.changing.Lock()
-	defer s.changing.Unlock()
+	s.swapping.Lock()
+	defer s.swapping.Unlock()
 	s.listeners = append(s.listeners, listener)
 }
 
@@ -64,45 +67,77 @@ func (s *Store) Await(source string) {
 	s.update(source, func(state *sourceState) { state.gates = true })
 }
 
-// Set replaces one part of a source, and empty content removes it. It counts as a delivery, and ends
-// a failure. So a source with many parts makes its first delivery in one call of SetParts, and one
-// with none sets empty content.
+// Set replaces one part of the administrator's sources, and empty content removes it. It counts as a
+// delivery, and ends a failure.
 func (s *Store) Set(source, name string, content Content) {
 	key := partKey{source, name}
 	p := newPart(key, content)
-	s.changing.Lock()
-	defer s.changing.Unlock()
+	s.setting.Lock()
+	defer s.setting.Unlock()
 	s.pending[key] = p
-	s.publish(&Catalog{})
+	s.applyPending()
 }
 
-// SetParts is Set for several parts, in one swap. It compiles them before it takes its turn, so
-// however long that takes, no other change waits for it.
+// Batch holds back every Set until deliver returns, and then puts them in force in one swap. So deliver
+// must not wait for the network.
+func (s *Store) Batch(deliver func()) {
+	s.setting.Lock()
+	s.batches++
+	s.setting.Unlock()
+	defer func() {
+		s.setting.Lock()
+		defer s.setting.Unlock()
+		s.batches--
+		s.applyPending()
+	}()
+	deliver()
+}
+
+func (s *Store) applyPending() {
+	if s.batches == 0 {
+		s.apply(s.pending)
+		clear(s.pending)
+	}
+}
+
+// SetParts is Set for teams' sources. It takes several parts, for one swap, and waits for no other
+// change. Calls for the same part must not overlap. A source that has no part delivers empty content.
 func (s *Store) SetParts(source string, contents map[string]Content) {
 	changed := make(map[partKey]*part, len(contents))
 	for name, content := range contents {
 		changed[partKey{source, name}] = newPart(partKey{source, name}, content)
 	}
-	draft := s.Catalog().with(changed, &Catalog{})
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	maps.Copy(s.pending, changed)
-	s.publish(draft)
+	s.apply(changed)
 }
 
-// Batch holds back every Set until deliver returns, and then puts them in force in one swap.
-// Other sources wait too, so deliver must not wait for the network.
-func (s *Store) Batch(deliver func()) {
-	s.changing.Lock()
-	s.batches++
-	s.changing.Unlock()
-	defer func() {
-		s.changing.Lock()
-		defer s.changing.Unlock()
-		s.batches--
-		s.publish(&Catalog{})
-	}()
-	deliver()
+// apply compiles the next catalog without a lock, so that no other change waits for it. If another
+// has come first, it starts again with what it has compiled. Only its last attempt holds the lock.
+func (s *Store) apply(changed map[partKey]*part) {
+	if len(changed) == 0 {
+		return
+	}
+	const attemptsWithoutLock = 4
+	var base *Catalog
+	next := &Catalog{}
+	catchUp := func() {
+		if current := s.Catalog(); current != base {
+			base, next = current, current.with(changed, next)
+		}
+	}
+	for range attemptsWithoutLock {
+		catchUp()
+	}
+	s.swapping.Lock()
+	defer s.swapping.Unlock()
+	catchUp()
+	s.catalog.Store(next)
+	now := time.Now()
+	for key := range changed {
+		s.update(key.source, func(state *sourceState) { state.loadedAt, state.failure = now, "" })
+	}
+	for _, listener := range s.listeners {
+		listener(next)
+	}
 }
 
 // Fail records that a source could not load. What it delivered last stays in force. A nil error
@@ -113,22 +148,6 @@ func (s *Store) Fail(source string, err error) {
 			state.failure = err.Error()
 		}
 	})
-}
-
-func (s *Store) publish(draft *Catalog) {
-	if s.batches > 0 || len(s.pending) == 0 {
-		return
-	}
-	catalog := s.Catalog().with(s.pending, draft)
-	s.catalog.Store(catalog)
-	now := time.Now()
-	for key := range s.pending {
-		s.update(key.source, func(state *sourceState) { state.loadedAt, state.failure = now, "" })
-	}
-	clear(s.pending)
-	for _, listener := range s.listeners {
-		listener(catalog)
-	}
 }
 
 func (s *Store) update(source string, change func(*sourceState)) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -195,6 +196,48 @@ func TestOnlyWhatChangedIsCompiled(t *testing.T) {
 		if store.Set("file", step.part, step.content); !slices.Equal(slices.Sorted(slices.Values(compiled)), step.want) {
 			t.Errorf("%s compiled %v, want %v", step.name, compiled, step.want)
 		}
+	}
+}
+
+func TestAnEditOfABackendHoldsUpNoTeam(t *testing.T) {
+	store := storeWith(t, openBackend)
+	compiling, proceed := make(chan struct{}), make(chan struct{})
+	costly := declare("", "shop", "costly", Native)
+	costly.Import = &Import{Kind: "prometheus", Compile: func(options backends.Options) (backends.Template, []Problem) {
+		if options.MaxAge == time.Hour {
+			close(compiling) // A second compilation would panic.
+			<-proceed
+		}
+		return prometheus.Compile(*costly.Spec.Prometheus, "", options)
+	}}
+	store.SetParts("teams", map[string]Content{"shop": {Metrics: []Declaration{costly}}})
+
+	edited := document(t, strings.Replace(openBackend, "tenants:", "defaults: {maxAge: 1h}, tenants:", 1))
+	var editing sync.WaitGroup
+	editing.Go(func() { store.Batch(func() { store.Set("file", "", edited) }) })
+	<-compiling
+	deadlock := time.AfterFunc(30*time.Second, func() { close(proceed) })
+	store.SetParts("teams", map[string]Content{"billing": {Metrics: []Declaration{declare("", "billing", "quick", Native)}}})
+	if !deadlock.Stop() {
+		t.Fatal("the team's change has waited for the edit")
+	}
+	if def := store.Catalog().Lookup("billing", "", "quick"); def == nil || def.MaxAge == time.Hour {
+		t.Errorf("during the edit, the team has %+v", def)
+	}
+	close(proceed)
+	editing.Wait()
+	if all := store.Catalog().Definitions(); len(all) != 2 || all[0].MaxAge != time.Hour || all[1].MaxAge != time.Hour {
+		t.Errorf("the edit has not reached both teams: %+v", all)
+	}
+}
+
+func TestAnEditBesideTheBackendsLeavesTeamsAlone(t *testing.T) {
+	store := storeWith(t, openBackend)
+	store.Set("teams", "", Content{Metrics: []Declaration{declare("", "shop", "own", Native)}})
+	before := store.Catalog().Lookup("shop", "", "own")
+	store.Set("file", "", document(t, "metrics: [{name: m, prometheus: {query: up}}]\n"+openBackend))
+	if store.Catalog().Lookup("shop", "", "own") != before {
+		t.Error("the team's metric was defined again")
 	}
 }
 

@@ -32,7 +32,7 @@ func (r *rules) open(store *config.Store) (option file.Option, err error) {
 	if r.source, err = prometheusadapter.New(store, r.Flags, backends.Env{}); err != nil {
 		return nil, err
 	}
-	return r.source.Claim(), nil
+	return r.source.ReadRules(), nil
 }
 
 // chooseResource lets the loaded file's resourceRules turn on metrics.k8s.io. If it is on, it gets its

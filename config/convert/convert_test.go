@@ -56,7 +56,7 @@ func mustLoad(t *testing.T, text string) {
 	store := config.NewStore()
 	rules, err := prometheusadapter.New(store, prometheusadapter.Flags{}, backends.Env{})
 	if err == nil {
-		err = file.New("out.yaml", store, rules.Claim()).LoadBytes([]byte(text))
+		err = file.New("out.yaml", store, rules.ReadRules()).LoadBytes([]byte(text))
 	}
 	if err != nil || store.Catalog().Problems() != nil {
 		t.Fatalf("the output does not load: %v %v\n%s", err, store.Catalog().Problems(), text)

@@ -16,8 +16,7 @@ import (
 type Source struct {
 	path    string
 	store   *config.Store
-	claims  []claim
-	extract func([]manifest.Object) Found
+	foreign Format
 	// team may be nil.
 	team *TeamCheck
 
@@ -39,39 +38,41 @@ type Section struct {
 	Node *yaml.Node
 }
 
-type claim struct {
-	keys    []string
-	receive func([]Section)
-}
-
 // Option changes a Source.
 type Option func(*Source)
 
-// Claim makes top-level keys valid. On each load that succeeds, receive gets the sections that have
-// them, or none once they are gone. It runs within a Store.Batch: whatever it sets there takes
-// effect together with the file's native content, and it must not wait for the network.
-func Claim(receive func([]Section), keys ...string) Option {
-	return func(s *Source) { s.claims = append(s.claims, claim{keys, receive}) }
+// Format is another adapter's, which may stand in a file beside the native one.
+type Format struct {
+	// Keys are its top-level keys.
+	Keys []string
+	// Extract sees the file's objects before anything else reads them.
+	Extract func([]manifest.Object) Found
+	// Receive gets the sections on each load that succeeds, or none once they are gone. It runs within
+	// a Store.Batch: whatever it sets takes effect together with the file's native content.
+	Receive func([]Section)
+	// InForce is called once that has happened.
+	InForce func()
 }
+
+// With lets the file hold another format.
+func With(format Format) Option { return func(s *Source) { s.foreign = format } }
 
 // Found is what another adapter's objects, such as the values of its chart, add to a file.
 type Found struct {
 	// Any is true if there is such an object. Others are the rest, which are read as usual.
 	Any    bool
 	Others []manifest.Object
-	// Sections go to the claims, as if they stood in the file.
+	// Sections go to Receive, as if they stood in the file.
 	Sections []Section
 	Content  config.Content
 }
 
-// Extract lets find see the file's objects before anything else reads them.
-func Extract(find func([]manifest.Object) Found) Option {
-	return func(s *Source) { s.extract = find }
-}
-
 // New returns a source that the store awaits. It reads nothing yet.
 func New(path string, store *config.Store, options ...Option) *Source {
-	s := &Source{path: path, store: store}
+	s := &Source{path: path, store: store, foreign: Format{
+		Extract: func(objects []manifest.Object) Found { return Found{Others: objects} },
+		Receive: func([]Section) {}, InForce: func() {},
+	}}
 	for _, option := range options {
 		option(s)
 	}
@@ -112,12 +113,9 @@ func (s *Source) deliver(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("finding the configuration's folder: %w", err)
 	}
-	r := reader{extract: s.extract}
+	r := reader{foreign: s.foreign}
 	if s.team != nil {
 		r.namespace = s.team.Namespace
-	}
-	for _, c := range s.claims {
-		r.foreign = append(r.foreign, c.keys...)
 	}
 	if unreadable := r.read(s.path, data); unreadable != nil {
 		return unreadable
@@ -137,9 +135,8 @@ func (s *Source) deliver(data []byte) error {
 	}
 	s.store.Batch(func() {
 		s.store.Set(s.path, "", r.content)
-		for _, c := range s.claims {
-			c.receive(r.sectionsWith(c.keys))
-		}
+		s.foreign.Receive(r.sections)
 	})
+	s.foreign.InForce()
 	return nil
 }

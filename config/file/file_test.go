@@ -171,16 +171,18 @@ func TestSecretPathsStartAtTheFile(t *testing.T) {
 	}
 }
 
-func TestClaimedSectionsChangeWithTheFile(t *testing.T) {
+func TestForeignSectionsChangeWithTheFile(t *testing.T) {
 	store := config.NewStore()
-	source := New("config.yaml", store, Claim(func(sections []Section) {
+	source := New("config.yaml", store)
+	source.foreign.Keys = []string{"rules"}
+	source.foreign.Receive = func(sections []Section) {
 		var content config.Content
 		for _, section := range sections {
 			content.Metrics = append(content.Metrics, config.Declaration{Rank: config.Imported,
 				Spec: config.MetricSpec{Name: fmt.Sprint(strictyaml.Text(section.Node), "@", section.Origin, ":", section.Line)}})
 		}
 		store.Set("importer", "", content)
-	}, "rules"))
+	}
 	var swaps []string
 	store.OnChange(func(c *config.Catalog) { swaps = append(swaps, names(c)) })
 	for _, text := range []string{"rules: alone", withMetrics("a") + "rules: beside", "rules: unreadable\nrulez: x", withMetrics("b")} {

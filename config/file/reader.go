@@ -18,10 +18,7 @@ import (
 
 // reader gathers the configuration from every document of a file, bare or in a ConfigMap manifest.
 type reader struct {
-	// foreign lists the top-level keys that are claimed.
-	foreign []string
-	// extract may be nil.
-	extract func([]manifest.Object) Found
+	foreign Format
 	// namespace, if it is not empty, is that of a ConfigMap whose manifest names none.
 	namespace string
 	// hasQuery is true if a query or a backend is written anywhere in the file.
@@ -35,13 +32,11 @@ type reader struct {
 
 func (r *reader) read(origin string, data []byte) config.Unreadable {
 	roots := r.parse(origin, data)
-	var found Found
+	var objects []manifest.Object
 	for _, root := range roots {
-		found.Others = append(found.Others, manifest.Unpack(origin, root)...)
+		objects = append(objects, manifest.Unpack(origin, root)...)
 	}
-	if r.extract != nil {
-		found = r.extract(found.Others)
-	}
+	found := r.foreign.Extract(objects)
 	r.found, r.sections, r.content, r.hasQuery = found.Any, found.Sections, found.Content, queryKey.Match(data)
 	for _, object := range found.Others {
 		r.object(object)
@@ -134,19 +129,19 @@ var queryKey = regexp.MustCompile(`(series|metrics|container)Query|plumbline/|\b
 // isDocument tells a configuration from whatever else a manifest may hold.
 func (r *reader) isDocument(root *yaml.Node) bool {
 	return strings.HasPrefix(strictyaml.Text(root, "apiVersion"), path.Dir(config.APIVersion)+"/") ||
-		slices.ContainsFunc(append([]string{"backends", "metrics"}, r.foreign...), func(key string) bool {
+		slices.ContainsFunc(append([]string{"backends", "metrics"}, r.foreign.Keys...), func(key string) bool {
 			return strictyaml.Find(root, key) != nil
 		})
 }
 
 func (r *reader) document(origin string, root *yaml.Node) {
-	content, unreadable := config.ReadDocument(origin, root, r.foreign)
+	content, unreadable := config.ReadDocument(origin, root, r.foreign.Keys)
 	r.found = true
 	r.content.Add(content)
 	r.unreadable = append(r.unreadable, unreadable...)
 	pairs, _ := strictyaml.Pairs(root)
 	for _, pair := range pairs {
-		if slices.Contains(r.foreign, pair.Key) {
+		if slices.Contains(r.foreign.Keys, pair.Key) {
 			r.sections = append(r.sections, Section{origin, pair.Key, pair.Line, pair.Value})
 		}
 	}
@@ -188,8 +183,4 @@ func embedded(file string, entry strictyaml.Pair) (origin string, text []byte) {
 		return file + "[" + message.Clip(entry.Key, 253) + "]", []byte(entry.Value.Value)
 	}
 	return file, []byte(strings.Repeat("\n", entry.Value.Line) + entry.Value.Value)
-}
-
-func (r *reader) sectionsWith(keys []string) []Section {
-	return slices.DeleteFunc(slices.Clone(r.sections), func(s Section) bool { return !slices.Contains(keys, s.Key) })
 }

@@ -53,10 +53,11 @@ func Convert(ctx context.Context, origin string, data []byte, options ConvertOpt
 	if err != nil {
 		return Conversion{}, err
 	}
-	withoutCharts := file.Extract(func(objects []manifest.Object) file.Found {
+	withoutCharts := s.format()
+	withoutCharts.Extract = func(objects []manifest.Object) file.Found {
 		return file.Found{Others: slices.DeleteFunc(objects, func(o manifest.Object) bool { return Charts(o) != nil })}
-	})
-	if err := file.New(origin, store, s.Claim(), withoutCharts).LoadBytes(data); err != nil {
+	}
+	if err := file.New(origin, store, file.With(withoutCharts)).LoadBytes(data); err != nil {
 		return Conversion{}, err
 	}
 	if options.Discover {

@@ -17,7 +17,7 @@ func loadOffline(text string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = file.New("f", store, s.Claim()).LoadBytes([]byte(text))
+	err = file.New("f", store, s.ReadRules()).LoadBytes([]byte(text))
 	s.Offline()
 	return s, err
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/utils/lru"
 
@@ -30,10 +29,8 @@ type Source struct {
 	flags    Flags
 	env      backends.Env
 	resolved *lru.Cache
-	// reloading is set from the moment that new rules arrive until their file is in force, backends
-	// and all. Then reloaded is signalled.
-	reloading atomic.Bool
-	reloaded  chan struct{}
+	// reloaded is signalled once new rules are in force, with the backends of their file.
+	reloaded chan struct{}
 
 	mu    sync.Mutex
 	rules []*rule
@@ -69,27 +66,22 @@ func New(store *config.Store, flags Flags, env backends.Env) (*Source, error) {
 	}
 	flags.RelistInterval = cmp.Or(flags.RelistInterval, defaultRelistInterval)
 	flags.MaxAge = cmp.Or(flags.MaxAge, flags.RelistInterval)
-	s := &Source{
+	return &Source{
 		store: store, flags: flags, env: env, resolved: lru.New(maxResolved), reloaded: make(chan struct{}, 1),
 		kinds: builtIn, listings: map[search]*listing{}, failures: map[search]*backends.Error{},
-	}
-	store.OnChange(func(*config.Catalog) {
-		if s.reloading.Swap(false) {
-			select {
-			case s.reloaded <- struct{}{}:
-			default:
-			}
-		}
-	})
-	return s, nil
+	}, nil
 }
 
-// Claim is the option that makes a file hand its rules to the source, also those in the chart's values.
-func (s *Source) Claim() file.Option {
-	return func(f *file.Source) {
-		file.Claim(s.receive, customKey, externalKey, resourceKey)(f)
-		file.Extract(s.readCharts)(f)
-	}
+// ReadRules is the option that makes a file hand its rules to the source, also those in the chart's values.
+func (s *Source) ReadRules() file.Option { return file.With(s.format()) }
+
+func (s *Source) format() file.Format {
+	return file.Format{Keys: []string{customKey, externalKey, resourceKey}, Extract: s.readCharts, Receive: s.receive, InForce: func() {
+		select {
+		case s.reloaded <- struct{}{}:
+		default:
+		}
+	}}
 }
 
 // receive puts new rules in force at once, with the names that are already known for them.
@@ -112,7 +104,6 @@ func (s *Source) receive(sections []file.Section) {
 	maps.DeleteFunc(s.failures, func(key search, _ *backends.Error) bool { return !searches[key] })
 	s.publish()
 	s.receiveResourceRules(sections)
-	s.reloading.Store(true)
 }
 
 // publish hands the store what the rules give now, and reports whether that is news. Its caller holds mu.

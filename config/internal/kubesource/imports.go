@@ -35,7 +35,7 @@ func (n *imported[T]) Declare(entries []Entry[T]) map[string]config.Content {
 		}
 		return metrics
 	}
-	return map[string]config.Content{n.namespace: {Created: entries[0].Created, Derive: derive}}
+	return map[string]config.Content{n.namespace: {Created: entries[0].Created, Derive: map[string]func([]*config.Backend) []config.Declaration{n.namespace: derive}}}
 }
 
 // Report logs each problem once.

@@ -60,7 +60,7 @@ func prepare(tb testing.TB, flags prometheusadapter.Flags) *setup {
 	if s.source, err = prometheusadapter.New(s.store, flags, s.env); err != nil {
 		tb.Fatal(err)
 	}
-	s.file = file.New("config.yaml", s.store, s.source.Claim())
+	s.file = file.New("config.yaml", s.store, s.source.ReadRules())
 	s.engine = adapter.New(s.store, adapter.Options{Env: s.env, Once: true})
 	tb.Cleanup(s.engine.Close)
 	return s

@@ -49,7 +49,7 @@ func start(tb testing.TB, text string, options adapter.Options) *setup {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	s.file = file.New("config.yaml", store, source.Claim())
+	s.file = file.New("config.yaml", store, source.ReadRules())
 	s.load(text)
 	source.RequireUsage()
 	s.Reader = usage.Reader{Engine: adapter.New(store, options), Cluster: s}
