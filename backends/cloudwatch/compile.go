@@ -121,6 +121,11 @@ func (c *compiler) source(at place, m Metric, settles bool) source {
 	return s
 }
 
+// DefaultDelay is the delay that a metric gets if neither it nor its backend states one.
+func (s Spec) DefaultDelay() time.Duration {
+	return new(compiler).delay(nil, s.Expression != "" || grows(spellStat(newPlace(), s.Stat)))
+}
+
 func (c *compiler) delay(own *backends.Duration, settles bool) time.Duration {
 	switch {
 	case own != nil:

@@ -41,6 +41,15 @@ func TestScaledObjects(t *testing.T) {
 		{name: "missing data starts no fallback", input: scaledObject("fallback: {failureThreshold: 1, replicas: 6}", healthy), want: "except: [NoData, Stale, NotANumber]"},
 		{name: "unless it did in KEDA", input: activated("fallback: {failureThreshold: 1, replicas: 6}", "prometheus", promMetadata+", ignoreNullValues: false"), want: "replicas: 6", absent: "except"},
 
+		{name: "a short offset does not cut the wait for a sum to settle", input: trigger("aws-cloudwatch", awsMetadata+", metricStat: sum, metricEndTimeOffset: 60"),
+			note: "metricEndTimeOffset is left out", absent: "  delay:"},
+		{name: "nor that for an expression", input: trigger("aws-cloudwatch", `awsRegion: eu-west-1, targetMetricValue: 1, expression: "SELECT SUM(Depth) FROM App", metricEndTimeOffset: 179`),
+			note: "metricEndTimeOffset is left out", absent: "  delay:"},
+		{name: "a longer one is the delay", input: trigger("aws-cloudwatch", awsMetadata+", metricStat: Sum, metricEndTimeOffset: 300"), want: "delay: 5m"},
+		{name: "so is any for an average, which has none", input: trigger("aws-cloudwatch", awsMetadata+", metricEndTimeOffset: 60"), want: "delay: 1m"},
+		{name: "a longer maxAge is named", input: trigger("aws-cloudwatch", awsMetadata+", metricCollectionTime: 3600"), want: "maxAge: 1h", note: "a value as old as 1h"},
+		{name: "so is the delay of a queue's activation", input: activated(toZero, "aws-sqs-queue", sqsMetadata+", activationQueueLength: 2"), want: "delay: 0s", note: "a fall counts at once too"},
+
 		{name: "a queue's URL tells its region", input: trigger("aws-sqs-queue", sqsMetadata), want: "region: eu-west-1", note: "minutes behind"},
 		{name: "a queue's default target", input: trigger("aws-sqs-queue", "queueURL: orders.fifo, awsRegion: eu-west-1"), want: `averageValue: "5"`},
 		{name: "the endpoint of SQS is not CloudWatch's", input: trigger("aws-sqs-queue", sqsMetadata+`, awsEndpoint: "https://vpce-1.sqs.eu-west-1.vpce.amazonaws.com"`), absent: "endpoint:"},

@@ -17,20 +17,31 @@ func (g *trigger) cloudWatch() {
 	g.backend.CloudWatch, g.metric.CloudWatch = settings, query
 
 	query.Period, query.AccountID = g.seconds("metricStatPeriod", defaultPeriodSeconds), g.take("awsAccountId")
-	if offset := g.seconds("metricEndTimeOffset", 0); offset > 0 {
-		query.Delay = &offset
-	}
 	if query.Expression == "" {
 		g.plainMetric(&query.Metric)
 	} else if hasOwnPeriod(*query) {
 		query.Period = 0
 	}
+	g.setDelay(query)
 	// A window of one period is often empty while CloudWatch catches up, so only a longer one than the
 	// default is taken for maxAge.
 	if window := g.seconds("metricCollectionTime", 0); window > max(backends.Duration(5*time.Minute), 3*query.Period) {
 		g.metric.MaxAge = &window
+		g.note("metricCollectionTime became maxAge, so a value as old as %s is still served; remove maxAge unless the metric is published that seldom", window)
 	}
 	g.whenEmpty(g.number("minMetricValue", 0))
+}
+
+// setDelay carries over an offset that waits longer than the metric does anyway. A shorter one would
+// let a period that is still filling lower the workload.
+func (g *trigger) setDelay(query *cloudwatch.Spec) {
+	switch offset, usual := g.seconds("metricEndTimeOffset", 0), backends.Duration(query.DefaultDelay()); {
+	case offset > usual:
+		query.Delay = &offset
+	case offset > 0 && offset < usual:
+		g.note("metricEndTimeOffset is left out: a period may go on filling for %s, so the default delay waits that long before it lets a workload shrink; "+
+			"set delay: %s only if this metric's periods are complete by then", usual, offset)
+	}
 }
 
 func (g *trigger) plainMetric(m *cloudwatch.Metric) {

@@ -108,6 +108,8 @@ func (g *trigger) zeroUpTo(threshold float64) bool {
 			query.Expression = fmt.Sprintf("IF(%[1]s > %[2]s, %[1]s, 0)", query.Expression, decimal(threshold))
 			// Unlike a plain sum, this would wait for the delay even to rise. The inputs are gauges.
 			query.Delay = new(backends.Duration(0))
+			g.note("so that new messages count at once, the query has delay: 0s, with which a fall counts at once too; "+
+				"remove it to wait %s for late counts, on a rise as well", backends.Duration(query.DefaultDelay()))
 		}
 		return len(query.Inputs) > 0
 	}

@@ -42,7 +42,6 @@ metrics:
       stat: Sum
       unit: Count
       period: 1m
-      delay: 2m
     maxAge: 10m
     fallback:
       after: 45s
