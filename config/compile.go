@@ -161,6 +161,9 @@ func (f *definer) compile(key digest, compiler *Import, options backends.Options
 	}) {
 		template, problems = compiler.Compile(options)
 	}
+	if options.Tenant != nil && len(problems) > maxTeamQueryProblems {
+		problems = slices.Clone(problems[:maxTeamQueryProblems])
+	}
 	if len(problems) > 0 {
 		f.after.problems[key] = problems
 		return problems

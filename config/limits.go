@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
@@ -16,13 +17,17 @@ const (
 	MaxTeamMetrics = 500
 	// maxImports bounds what one source imports for one namespace, confined or not.
 	maxImports = 5000
-	// maxTeamPromQL bounds the bytes of one namespace's queries. Parsed, they take up to a hundred times that.
+	// maxTeamPromQL bounds the bytes of one namespace's queries, each of which has to be parsed.
 	maxTeamPromQL = 512 << 10
+	// teamMemory bounds the Size of all teams' and imported metrics together.
+	teamMemory = 128 << 20
 
 	maxNameBytes = 512
 	// These end the report on a text, a metric or a backend that is plainly something else.
 	maxTopLevelProblems = 10
 	maxProblems         = 25
+	// maxTeamQueryProblems is lower, since Size cannot know of them in advance.
+	maxTeamQueryProblems = 4
 )
 
 var (
@@ -31,6 +36,20 @@ var (
 	// TeamLimits bound one data key of a team's ConfigMap.
 	TeamLimits = strictyaml.Limits{Bytes: 512 << 10, Nodes: 50_000}
 )
+
+// Size estimates the bytes that a metric keeps: its declaration, its definition and its template.
+func (d *Declaration) Size() int {
+	const fixed, perByte, perValue, perMessage = 1024, 4, 160, 1024
+	text := strictyaml.Canonical(&d.Spec)
+	values := strings.Count(text, strictyaml.EndOfValue) + strings.Count(text, "<<")
+	return fixed + perByte*len(text) + perValue*values + perMessage*(len(d.unread)+len(d.imported().Warnings))
+}
+
+// OutOfMemory is the problem of the first metric of a namespace that the store's Budget has no room for.
+func (d *Declaration) OutOfMemory() Problem {
+	return Problem{Source: d.Place.At(), Message: "the memory for teams' metrics has no room for this one, so it and the newer ones " +
+		"of its namespace are left out until it has; remove or shorten some"}
+}
 
 // usage is what the users of one namespace have declared so far.
 type usage struct {

@@ -42,13 +42,12 @@ func (c *Catalog) reservation(namespace, name string) (r reservation, reserved b
 		return r, false
 	}
 	name = strings.ToLower(name)
-	if r, reserved = own.reserved[name]; reserved && r.rank == Native {
-		return r, true
-	}
+	r, reserved = own.reserved[name]
 	for _, m := range own.mentioned {
-		if slices.ContainsFunc(m.lists, func(list string) bool { return strings.Contains(list, "\n"+name+"\n") }) &&
+		if (!reserved || m.rank < r.rank) &&
+			slices.ContainsFunc(m.lists, func(list string) bool { return strings.Contains(list, "\n"+name+"\n") }) &&
 			!slices.ContainsFunc(m.defined, func(def *Definition) bool { return strings.EqualFold(def.Name, name) }) {
-			return m.reservation, true
+			r, reserved = m.reservation, true
 		}
 	}
 	return r, reserved
@@ -96,6 +95,11 @@ func Mentioned(namespace string, text []byte) Content {
 			names = append(names, match[1])
 		}
 	}
+	return Mentioning(namespace, names)
+}
+
+// Mentioning returns content that has only these Mentions.
+func Mentioning(namespace string, names []string) Content {
 	slices.Sort(names)
 	list := "\n" + strings.ToLower(strings.Join(slices.Compact(names), "\n")) + "\n"
 	return Content{Mentions: map[string][]string{namespace: {list}}}

@@ -99,7 +99,11 @@ func newScope(namespace string, parts []*part, list backendList, earlier ...*sco
 				// The problem may be in another namespace's text, which this one must not be shown.
 				all[0] = Problem{Message: "the file that has this namespace's ConfigMap is faulty; plumbline check names the place"}
 			}
-			s.mentioned = append(s.mentioned, mentions{reservation{Native, new(all[0])}, p.Mentions[namespace], defined[p.key]})
+			rank := Native
+			if p.Derive != nil {
+				rank = Imported
+			}
+			s.mentioned = append(s.mentioned, mentions{reservation{rank, new(all[0])}, p.Mentions[namespace], defined[p.key]})
 		}
 	}
 	return s

@@ -6,10 +6,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/plumbline/plumbline/config/internal/budget"
 )
 
 // Store merges what the sources deliver into the catalog in force. It is safe for concurrent use.
 type Store struct {
+	// Budget is the memory that the sources of teams' metrics and of imports share.
+	Budget *budget.Budget
+
 	catalog atomic.Pointer[Catalog]
 
 	// setting puts the calls of Set in order. It is taken before swapping.
@@ -45,7 +50,7 @@ type SourceStatus struct {
 
 // NewStore returns a store with an empty catalog.
 func NewStore() *Store {
-	s := &Store{pending: map[partKey]*part{}, sources: map[string]sourceState{}}
+	s := &Store{Budget: budget.New(teamMemory), pending: map[partKey]*part{}, sources: map[string]sourceState{}}
 	s.catalog.Store(&Catalog{scopes: map[string]*scope{}, parts: map[partKey]*part{}})
 	return s
 }

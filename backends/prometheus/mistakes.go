@@ -10,11 +10,14 @@ import (
 	"github.com/plumbline/plumbline/backends/message"
 )
 
+// maxWarnings bounds the memory that advice on one query takes.
+const maxWarnings = 8
+
 // likelyMistakes returns advice on what is valid, but seldom meant.
 func (c *compiler) likelyMistakes() []string {
 	var warnings []string
 	warn := func(format string, args ...any) {
-		if w := message.Clip(fmt.Sprintf(format, args...), 400); !slices.Contains(warnings, w) {
+		if w := message.Clip(fmt.Sprintf(format, args...), 400); len(warnings) < maxWarnings && !slices.Contains(warnings, w) {
 			warnings = append(warnings, w)
 		}
 	}

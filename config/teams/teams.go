@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/internal/budget"
 	"github.com/plumbline/plumbline/config/internal/kubesource"
 	"github.com/plumbline/plumbline/config/kubewatch"
 )
@@ -24,8 +25,14 @@ import (
 // sourceName is what the store knows this source by. Each ConfigMap is a part of it.
 const sourceName = "team ConfigMaps"
 
-// maxKeys bounds the data keys of one ConfigMap.
-const maxKeys = 100
+const (
+	// maxKeys bounds the data keys of one ConfigMap, and maxProblems those of its keys that cannot be read.
+	maxKeys     = 100
+	maxProblems = 25
+	// Parsing takes up to a hundred times the memory of a text, so those above largeText take turns.
+	largeText    = 16 << 10
+	largeAtATime = 2
+)
 
 // Source follows the labelled ConfigMaps of every namespace.
 type Source struct {
@@ -37,6 +44,7 @@ type Source struct {
 func New(client kubernetes.Interface, store *config.Store) *Source {
 	const selector = config.TeamLabel + "=true"
 	configMaps, events := client.CoreV1().ConfigMaps(metav1.NamespaceAll), newReporter(client)
+	turns := make(chan struct{}, largeAtATime)
 	return &Source{events: events, objects: kubesource.New(store, kubesource.Format[*corev1.ConfigMap, data]{
 		Name: sourceName,
 		Resource: kubewatch.Resource{
@@ -50,8 +58,10 @@ func New(client kubernetes.Interface, store *config.Store) *Source {
 				return configMaps.Watch(ctx, options)
 			},
 		},
-		Read:         dataOf,
-		NewNamespace: func(name string) kubesource.Namespace[data] { return &team{namespace: name, events: events} },
+		Read: dataOf,
+		NewNamespace: func(name string) kubesource.Namespace[data] {
+			return &team{namespace: name, events: events, turns: turns}
+		},
 	})}
 }
 
@@ -83,6 +93,8 @@ func dataOf(cm *corev1.ConfigMap) (data, bool) {
 type team struct {
 	namespace string
 	events    *reporter
+	// turns is the semaphore for large texts, which all teams share.
+	turns chan struct{}
 	// known goes by the name of the part, which is namespace/name.
 	known map[string]*configMap
 }
@@ -92,19 +104,19 @@ type configMap struct {
 	kubesource.Entry[data]
 	// lastGood holds the metrics of each data key, from its last text that could be read.
 	lastGood map[string][]config.Declaration
-	// kept counts the metrics that were handed over, and cut is true if it has more.
-	kept int
-	cut  bool
 	// reported is a digest of the problems that it was last told of.
 	reported string
 }
 
 // Declare implements kubesource.Namespace.
-func (t *team) Declare(entries []kubesource.Entry[data]) map[string]config.Content {
-	changed, before := map[string]config.Content{}, t.known
+func (t *team) Declare(entries []kubesource.Entry[data], memory *budget.Account) map[string]config.Content {
+	parts, before := map[string]config.Content{}, t.known
+	for part := range before {
+		parts[part] = config.Content{}
+	}
 	t.known = make(map[string]*configMap, len(entries))
 	// A metric takes far more memory than its text, so those that the store would leave out are not
-	// kept. The first of them is, for the store to report.
+	// kept. The first of them in each ConfigMap is, for the store to report.
 	room := config.MaxTeamMetrics + 1
 	for _, entry := range entries {
 		part := t.namespace + "/" + entry.Name
@@ -112,47 +124,54 @@ func (t *team) Declare(entries []kubesource.Entry[data]) map[string]config.Conte
 		if cm == nil || cm.Value.uid != entry.Value.uid {
 			cm = &configMap{}
 		}
-		if cm.lastGood == nil || !maps.Equal(cm.Value.texts, entry.Value.texts) || cm.kept > room || cm.cut && cm.kept < room {
-			cm.Entry = entry
-			changed[part] = cm.read(t.namespace, room)
-		}
-		t.known[part], room = cm, max(room-cm.kept, 1)
+		cm.Entry, t.known[part] = entry, cm
+		parts[part] = t.read(cm, room, memory)
+		room = max(room-len(parts[part].Metrics), 1)
 	}
-	for part := range before {
-		if t.known[part] == nil {
-			changed[part] = config.Content{}
-		}
-	}
-	return changed
+	return parts
 }
 
-// read parses each data key, and keeps as many metrics as there is room for. A key that cannot be read
-// keeps its last good metrics.
-func (cm *configMap) read(namespace string, room int) config.Content {
-	origin, content := "configmap/"+namespace+"/"+cm.Name, config.Content{Created: cm.Created}
+// read parses each data key, and keeps the metrics that there is room and memory for. A key that cannot
+// be read keeps its last good metrics.
+func (t *team) read(cm *configMap, room int, memory *budget.Account) config.Content {
+	origin, content := "configmap/"+t.namespace+"/"+cm.Name, config.Content{Created: cm.Created}
 	keys := slices.Sorted(maps.Keys(cm.Value.texts))
 	if len(keys) > maxKeys {
 		content.Problems = []config.Problem{{Source: origin, Message: fmt.Sprintf(
 			"it has more than the limit of %d data keys, so those after %q are left out; join some", maxKeys, keys[maxKeys-1])}}
 		for _, key := range keys[maxKeys:] {
-			content.Add(config.Mentioned(namespace, []byte(cm.Value.texts[key])))
+			content.Add(config.Mentioned(t.namespace, []byte(cm.Value.texts[key])))
 		}
 		keys = keys[:maxKeys]
 	}
-	lastGood := make(map[string][]config.Declaration, len(keys))
-	cm.cut = false
+	lastGood, outOfMemory := make(map[string][]config.Declaration, len(keys)), false
 	for _, key := range keys {
-		read := config.ReadTeam(origin+"["+key+"]", namespace, []byte(cm.Value.texts[key]))
+		read := t.parse(origin+"["+key+"]", cm.Value.texts[key])
 		if len(read.Problems) > 0 && len(cm.lastGood[key]) > 0 {
 			read.Metrics = cm.lastGood[key]
 			read.Problems[0].Message += " (the key's last good metrics stay in force)"
 		}
-		if left := room - len(content.Metrics); len(read.Metrics) > left {
-			read.Metrics, cm.cut = slices.Clone(read.Metrics[:left]), true
+		read.Problems = read.Problems[:min(len(read.Problems), max(maxProblems-len(content.Problems), 0))]
+		kept := 0
+		for _, d := range read.Metrics[:min(len(read.Metrics), room-len(content.Metrics))] {
+			if memory.Take(d.Size()) {
+				kept++
+			} else if !outOfMemory {
+				content.Problems, outOfMemory = slices.Insert(content.Problems, 0, d.OutOfMemory()), true
+			}
 		}
+		read.Metrics = slices.Clone(read.Metrics[:kept])
 		lastGood[key] = read.Metrics
 		content.Add(read)
 	}
-	cm.lastGood, cm.kept = lastGood, len(content.Metrics)
+	cm.lastGood = lastGood
 	return content
+}
+
+func (t *team) parse(origin, text string) config.Content {
+	if len(text) > largeText {
+		t.turns <- struct{}{}
+		defer func() { <-t.turns }()
+	}
+	return config.ReadTeam(origin, t.namespace, []byte(text))
 }

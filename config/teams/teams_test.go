@@ -23,6 +23,7 @@ import (
 
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/file"
+	"github.com/plumbline/plumbline/config/internal/budget"
 )
 
 const openToAll = `backends: [{name: prom, prometheus: {url: "http://prom"}, tenants: {namespaces: ["*"]}}]`
@@ -34,16 +35,22 @@ type cluster struct {
 	*testing.T
 	client  *fake.Clientset
 	version int
+	// namespace is where ConfigMaps are written, and memory the budget of the next adapter, if it is not 0.
+	namespace string
+	memory    int
 }
 
 func inCluster(t *testing.T, test func(*cluster)) {
 	// These pace themselves by a time taken outside the bubble, and would sleep for years.
 	utilruntime.ErrorHandlers = nil
-	synctest.Test(t, func(t *testing.T) { test(&cluster{T: t, client: fake.NewSimpleClientset()}) })
+	synctest.Test(t, func(t *testing.T) { test(&cluster{T: t, client: fake.NewSimpleClientset(), namespace: "shop"}) })
 }
 
 func (c *cluster) start() (*config.Store, *file.Source) {
 	store := config.NewStore()
+	if c.memory > 0 {
+		store.Budget = budget.New(c.memory)
+	}
 	admin := file.New("config.yaml", store)
 	c.must(admin.LoadBytes([]byte(openToAll)))
 	source := New(c.client, store)
@@ -68,7 +75,7 @@ func (c *cluster) must(err error) {
 	}
 }
 
-// apply writes a labelled ConfigMap in shop from pairs of key and text.
+// apply writes a labelled ConfigMap from pairs of key and text.
 func (c *cluster) apply(name string, data ...string) {
 	c.edit(name, func(cm *corev1.ConfigMap) {
 		cm.Labels, cm.Data = map[string]string{config.TeamLabel: "true"}, map[string]string{}
@@ -79,10 +86,10 @@ func (c *cluster) apply(name string, data ...string) {
 }
 
 func (c *cluster) edit(name string, change func(*corev1.ConfigMap)) {
-	configMaps := c.client.CoreV1().ConfigMaps("shop")
+	configMaps := c.client.CoreV1().ConfigMaps(c.namespace)
 	cm, missing := configMaps.Get(c.Context(), name, metav1.GetOptions{})
 	if missing != nil {
-		cm = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}}
+		cm = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: name}}
 	}
 	c.version++
 	cm.ResourceVersion = fmt.Sprint(c.version)

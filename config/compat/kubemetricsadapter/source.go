@@ -23,6 +23,9 @@ import (
 
 const sourceName = "HPA annotations"
 
+// maxUnused bounds the annotations without effect that each of an HPA's metrics warns of.
+const maxUnused = 10
+
 // Options are the administrator's settings.
 type Options struct {
 	Servers
@@ -91,7 +94,7 @@ func (o Options) metric(hpa HPA, q Query, list []*config.Backend) config.Declara
 	if interval := cmp.Or(q.Interval, o.Interval); interval > 0 {
 		d.Spec.CacheFor = new(backends.Duration(interval))
 	}
-	for _, key := range hpa.Unused {
+	for _, key := range hpa.Unused[:min(len(hpa.Unused), maxUnused)] {
 		d.Import.Warnings = append(d.Import.Warnings, d.Place.Origin+": the annotation "+message.Clip(key, 320)+" has no effect")
 	}
 	if q.PerReplica {

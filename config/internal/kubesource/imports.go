@@ -6,10 +6,12 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/internal/budget"
 )
 
 // Imports returns the NewNamespace of another adapter's format, whose objects are one part of the
-// source for each namespace. Declare gets them oldest first, and again whenever a backend changes.
+// source for each namespace. Declare gets them oldest first, and again whenever a backend changes. Which
+// metrics it returns, and in what order, must not depend on the backends.
 func Imports[T any](source string, declare func([]T, []*config.Backend) []config.Declaration) func(string) Namespace[T] {
 	return func(name string) Namespace[T] { return &imported[T]{source: source, namespace: name, declare: declare} }
 }
@@ -20,7 +22,7 @@ type imported[T any] struct {
 	logged            []config.Problem
 }
 
-func (n *imported[T]) Declare(entries []Entry[T]) map[string]config.Content {
+func (n *imported[T]) Declare(entries []Entry[T], memory *budget.Account) map[string]config.Content {
 	if len(entries) == 0 {
 		return map[string]config.Content{n.namespace: {}}
 	}
@@ -28,14 +30,29 @@ func (n *imported[T]) Declare(entries []Entry[T]) map[string]config.Content {
 	for i, e := range entries {
 		objects[i] = e.Value
 	}
-	derive := func(list []*config.Backend) []config.Declaration {
-		metrics := n.declare(objects, list)
+	var content config.Content
+	all := n.declare(objects, nil)
+	kept, leftOut := 0, []string{}
+	for _, d := range all {
+		if memory.Take(d.Size()) {
+			kept++
+		} else {
+			leftOut = append(leftOut, d.Spec.Name)
+		}
+	}
+	if kept < len(all) {
+		content = config.Mentioning(n.namespace, leftOut)
+		content.Problems = []config.Problem{all[kept].OutOfMemory()}
+	}
+	content.Created = entries[0].Created
+	content.Derive = map[string]func([]*config.Backend) []config.Declaration{n.namespace: func(list []*config.Backend) []config.Declaration {
+		metrics := n.declare(objects, list)[:kept]
 		for i := range metrics {
 			metrics[i].Scope, metrics[i].Team, metrics[i].Rank = n.namespace, true, config.Imported
 		}
 		return metrics
-	}
-	return map[string]config.Content{n.namespace: {Created: entries[0].Created, Derive: map[string]func([]*config.Backend) []config.Declaration{n.namespace: derive}}}
+	}}
+	return map[string]config.Content{n.namespace: content}
 }
 
 // Report logs each problem once.

@@ -3,15 +3,18 @@
 package kubesource
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/internal/budget"
 	"github.com/plumbline/plumbline/config/kubewatch"
 )
 
@@ -31,9 +34,9 @@ type Format[O metav1.Object, T any] struct {
 
 // Namespace turns the objects of one namespace into content. Calls of its methods never overlap.
 type Namespace[T any] interface {
-	// Declare takes all objects, oldest first, and returns the parts that have changed, by name.
-	// Empty content removes a part.
-	Declare([]Entry[T]) map[string]config.Content
+	// Declare takes all objects, oldest first, and returns their parts by name. Empty content removes a
+	// part. It keeps only the metrics whose size the account has taken.
+	Declare([]Entry[T], *budget.Account) map[string]config.Content
 	// Report follows each new catalog, since problems also change with other sources and the backends.
 	Report(klog.Logger, *config.Catalog)
 }
@@ -59,15 +62,24 @@ func New[O metav1.Object, T any](store *config.Store, format Format[O, T]) *Sour
 	return s
 }
 
+// member is a namespace that has objects, with the memory of their metrics.
+type member[T any] struct {
+	Namespace[T]
+	memory *budget.Account
+}
+
+func (m member[T]) declare(entries []Entry[T]) (parts map[string]config.Content) {
+	m.memory.Recount(func() { parts = m.Declare(entries, m.memory) })
+	return parts
+}
+
 // Run keeps the store up to date until ctx ends. The first list takes effect in one swap. From then
 // on each namespace is compiled by itself, so that a costly one delays no other.
 func (s *Source[O, T]) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { kubewatch.Run(ctx, s.format.Resource, s.objects) })
-	namespaces := map[string]Namespace[T]{}
-	// Finding no object is a delivery too.
-	first := map[string]config.Content{"": {}}
+	members, delivered := map[string]member[T]{}, false
 	for {
 		select {
 		case <-ctx.Done():
@@ -75,32 +87,56 @@ func (s *Source[O, T]) Run(ctx context.Context) {
 		case <-s.objects.woken:
 		}
 		changed, listed := s.objects.take()
+		for name := range changed {
+			if _, known := members[name]; !known {
+				members[name] = member[T]{s.format.NewNamespace(name), s.store.Budget.Open()}
+			}
+		}
+		if listed && !delivered {
+			s.store.SetParts(s.format.Name, declareFirst(members, changed))
+		}
 		for name, entries := range changed {
-			namespace := namespaces[name]
-			if namespace == nil {
-				namespace = s.format.NewNamespace(name)
+			m := members[name]
+			if len(entries) == 0 {
+				delete(members, name)
 			}
-			if namespaces[name] = namespace; len(entries) == 0 {
-				delete(namespaces, name)
-			}
-			if first != nil {
-				maps.Copy(first, namespace.Declare(entries))
+			if !delivered {
 				s.objects.release(name)
 				continue
 			}
 			running.Go(func() {
 				defer s.objects.release(name)
-				s.store.SetParts(s.format.Name, namespace.Declare(entries))
+				s.store.SetParts(s.format.Name, m.declare(entries))
 			})
 		}
-		if first != nil && listed {
-			s.store.SetParts(s.format.Name, first)
-			first = nil
-		}
-		for name, namespace := range namespaces {
-			if !s.objects.isTaken(name) {
-				namespace.Report(klog.FromContext(ctx), s.store.Catalog())
+		delivered = listed
+		for name, m := range members {
+			if s.objects.isTaken(name) {
+				continue
+			}
+			if m.Report(klog.FromContext(ctx), s.store.Catalog()); m.memory.HasRoomAgain() {
+				s.objects.touch(name)
 			}
 		}
 	}
+}
+
+// declareFirst returns the parts of the first list. If they do not all fit in memory, the smallest
+// namespaces go first: what was in force before a restart is unknown, and the largest are the cause.
+func declareFirst[T any](members map[string]member[T], entries map[string][]Entry[T]) map[string]config.Content {
+	parts := map[string]config.Content{"": {}} // Finding no object is a delivery too.
+	names := slices.Sorted(maps.Keys(entries))
+	declareAll := func() {
+		for _, name := range names {
+			maps.Copy(parts, members[name].declare(entries[name]))
+		}
+	}
+	if declareAll(); slices.ContainsFunc(names, func(name string) bool { return members[name].memory.Refused() }) {
+		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(members[a].memory.Wanted(), members[b].memory.Wanted()) })
+		for _, name := range names {
+			maps.Copy(parts, members[name].declare(nil))
+		}
+		declareAll()
+	}
+	return parts
 }

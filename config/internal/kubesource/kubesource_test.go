@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,10 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/internal/budget"
 	"github.com/plumbline/plumbline/config/kubewatch"
 )
 
@@ -74,51 +77,87 @@ func TestWhatARelistDelivers(t *testing.T) {
 	}
 }
 
+const slow = time.Minute
+
+// importing is a source of imports, in which each object has the name of its metric as its value.
+type importing struct {
+	*testing.T
+	store  *config.Store
+	client *fake.Clientset
+}
+
+func startImporting(t *testing.T, store *config.Store) importing {
+	declare := func(names []string, list []*config.Backend) (metrics []config.Declaration) {
+		for _, name := range names {
+			d := config.Declaration{Spec: config.MetricSpec{Name: name}, Import: &config.Import{
+				Kind: "prometheus",
+				Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
+					if name == "costly" {
+						time.Sleep(slow)
+					}
+					return prometheus.Compile(prometheus.Spec{Query: "up"}, "", options)
+				},
+			}}
+			Assign(&d, DefaultBackend(list, "prometheus", ""))
+			metrics = append(metrics, d)
+		}
+		return metrics
+	}
+	backend := config.BackendSpec{Name: "prom", Prometheus: &prometheus.Settings{URL: "http://prom"}}
+	store.Set("file", "", config.Content{Backends: []config.BackendDeclaration{{Spec: backend}}})
+	client := fake.NewClientset()
+	all := client.CoreV1().ConfigMaps(metav1.NamespaceAll)
+	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return all.List(ctx, options)
+	}
+	go New(store, Format[*corev1.ConfigMap, string]{
+		Name: "test", Resource: kubewatch.Resource{Client: client, List: list, Watch: all.Watch}, Read: valueOf, NewNamespace: Imports("test", declare),
+	}).Run(klog.NewContext(t.Context(), klog.Logger{}))
+	return importing{t, store, client}
+}
+
+func (i importing) add(namespace string, names ...string) {
+	for _, name := range names {
+		synctest.Wait()
+		must(i.T, i.client.Tracker().Add(object(namespace, name, name, 0)))
+	}
+	synctest.Wait()
+}
+
+func (i importing) served(namespace, name string) bool {
+	def := i.store.Catalog().Lookup(namespace, "", name)
+	return def != nil && def.Problems == nil
+}
+
 func TestANamespaceThatIsSlowToCompileDelaysNoOtherChange(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const slow = time.Minute
-		// Each value is the name of a metric.
-		declare := func(names []string, list []*config.Backend) (metrics []config.Declaration) {
-			for _, name := range names {
-				d := config.Declaration{Spec: config.MetricSpec{Name: name}, Import: &config.Import{
-					Kind: "prometheus",
-					Compile: func(options backends.Options) (backends.Template, []backends.Problem) {
-						if name == "costly" {
-							time.Sleep(slow)
-						}
-						return prometheus.Compile(prometheus.Spec{Query: "up"}, "", options)
-					},
-				}}
-				Assign(&d, list[0])
-				metrics = append(metrics, d)
-			}
-			return metrics
-		}
-		store, client := config.NewStore(), fake.NewClientset()
-		backend := config.BackendSpec{Name: "prom", Prometheus: &prometheus.Settings{URL: "http://prom"}}
-		store.Set("file", "", config.Content{Backends: []config.BackendDeclaration{{Spec: backend}}})
-		all := client.CoreV1().ConfigMaps(metav1.NamespaceAll)
-		list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return all.List(ctx, options)
-		}
-		go New(store, Format[*corev1.ConfigMap, string]{
-			Name: "test", Resource: kubewatch.Resource{Client: client, List: list, Watch: all.Watch}, Read: valueOf, NewNamespace: Imports("test", declare),
-		}).Run(t.Context())
-		add := func(namespace, name string) {
-			synctest.Wait()
-			must(t, client.Tracker().Add(object(namespace, name, name, 0)))
-			synctest.Wait()
-		}
-		served := func(namespace, name string) bool { return store.Catalog().Lookup(namespace, "", name) != nil }
-
-		add("shop", "costly")
-		add("shop", "later")
-		if add("billing", "quick"); !served("billing", "quick") || served("shop", "costly") {
+		i := startImporting(t, config.NewStore())
+		i.add("shop", "costly", "later")
+		if i.add("billing", "quick"); !i.served("billing", "quick") || i.served("shop", "costly") {
 			t.Error("another namespace's change is not in force at once")
 		}
 		time.Sleep(slow)
-		if synctest.Wait(); !served("shop", "costly") || !served("shop", "later") || !served("billing", "quick") {
-			t.Errorf("a change was lost, or compiled twice: %d metrics are in force", len(store.Catalog().Definitions()))
+		if synctest.Wait(); !i.served("shop", "costly") || !i.served("shop", "later") || !i.served("billing", "quick") {
+			t.Errorf("a change was lost, or compiled twice: %d metrics are in force", len(i.store.Catalog().Definitions()))
+		}
+	})
+}
+
+func TestImportsPastTheBudgetAreLeftOutByName(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := config.NewStore()
+		store.Budget = budget.New(4 * 2 * (&config.Declaration{Spec: config.MetricSpec{Name: "a"}}).Size())
+		i := startImporting(t, store)
+		clusterWide := func(name string, rank config.Rank) config.Declaration {
+			return config.Declaration{Spec: config.MetricSpec{Name: name, Prometheus: &prometheus.Spec{Query: "up"}}, Rank: rank}
+		}
+		store.Set("file", "metrics", config.Content{Metrics: []config.Declaration{clusterWide("c", config.Imported), clusterWide("d", config.Native)}})
+		i.add("shop", "a", "b", "c", "d")
+		if def := store.Catalog().Lookup("shop", "", "c"); !i.served("shop", "b") || !strings.Contains(fmt.Sprint(def.Problems), "has no room") {
+			t.Errorf("the first that is left out is %+v", def)
+		}
+		if !i.served("shop", "d") {
+			t.Error("one that is left out hides a native metric, which would have won")
 		}
 	})
 }

@@ -120,14 +120,22 @@ func (t *table[O, T]) remove(namespace, name string) {
 	t.wake()
 }
 
+// touch makes a namespace count as changed.
+func (t *table[O, T]) touch(namespace string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.changed[namespace] = true
+	t.wake()
+}
+
 // take returns the entries, oldest first, of each namespace that has changed, and whether there has
-// been a complete list. A namespace is not returned again until it has been released.
+// been a complete list. Until then it returns none. A namespace is not returned again until it has been released.
 func (t *table[O, T]) take() (changed map[string][]Entry[T], listed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	changed = map[string][]Entry[T]{}
 	for namespace := range t.changed {
-		if t.taken[namespace] {
+		if t.taken[namespace] || !t.listed {
 			continue
 		}
 		delete(t.changed, namespace)

@@ -36,6 +36,9 @@ func Digest(values ...any) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// EndOfValue follows each key, value, list and mapping in what Canonical returns.
+const EndOfValue = "\x00"
+
 // Canonical is equal for two values only if Encode writes them alike. It is not YAML.
 func Canonical(value any) string { return string(flatten(make([]byte, 0, 512), Node(value))) }
 
@@ -45,7 +48,7 @@ func flatten(text []byte, node *yaml.Node) []byte {
 	for _, child := range node.Content {
 		text = flatten(text, child)
 	}
-	return append(text, ';')
+	return append(text, EndOfValue...)
 }
 
 func encode(v reflect.Value) *yaml.Node {
