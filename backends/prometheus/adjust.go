@@ -67,7 +67,7 @@ func (f *fetch) wantedLag(s *source) time.Duration {
 	}
 	overdue := s.span
 	if s.countsSamples() {
-		interval := s.span / time.Duration(max(s.counts.fewestExpected(), 1))
+		interval := s.longestInterval()
 		overdue = min(withSlack(interval), max(s.span-interval, interval))
 	}
 	// Targets are scraped in turn, so a short lag makes only the earlier ones overdue.

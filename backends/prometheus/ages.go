@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/plumbline/plumbline/backends"
@@ -34,6 +35,10 @@ type observed struct {
 	history history
 	counts  sampleCounts
 	failing []failingTarget
+	// onOwnJobs narrows the probes for failing targets, if the other jobs' come from a shared answer.
+	onOwnJobs []*labels.Matcher
+	// signalJobs have a PREFIX_up that is 0.
+	signalJobs []string
 	// lastFailure is about when the last of them gave its last sample.
 	lastFailure time.Time
 	// noTargetUp is true if the source is empty, and all the targets that it names are down.
@@ -166,14 +171,19 @@ func (f *fetch) askAges(s *source) {
 		f.askAgesByWindows(s, by)
 		return
 	}
-	times := call("timestamp", selector)
-	if f.timesEnded {
-		times = chain(parser.LAND, times, selector)
-	}
+	times := f.sampleTimes(selector)
 	if s.lookback > serverLookback {
 		times = timesWithin(times, selector, s.lookback)
 	}
 	f.askByValue(s, f.roundedAge(s, times), by, func(r row, age float64, series int) { f.addAges(s, r, fromSeconds(age)-s.offset, series) })
+}
+
+// sampleTimes is the time of the newest sample of each series that no stale marker has ended.
+func (f *fetch) sampleTimes(selector *parser.VectorSelector) parser.Expr {
+	if f.timesEnded {
+		return chain(parser.LAND, call("timestamp", selector), selector)
+	}
+	return call("timestamp", selector)
 }
 
 // askAgesByWindows bounds the ages of series that cannot be timed, by the windows in which they have a

@@ -2,7 +2,6 @@ package prometheus
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -29,20 +28,28 @@ func (f *fetch) beginAudit(s *source) {
 	}
 }
 
+// round lists steps that need the answers to earlier rounds only, so that their probes share a call.
+type round []func(*source)
+
 // audit makes the later rounds, for sources that have been observed.
 func (f *fetch) audit(ctx context.Context, sources []*source) error {
-	rounds := [][]func(*source){
-		{f.askSilentSeries, f.askFill, f.askSubqueryStart, f.askWhatTargetsFed, f.askFirstScrapes, f.askPushTimes},
-		{f.askSuccessors, f.askSilentLoad, f.askSilentGauges, f.askEndTimes, f.askWhatExportersFed, f.askLiveLoad, f.askLoadAtFailure},
-		{f.countSuccessors, f.countTargets},
+	if err := f.askInRounds(ctx, sources, round{f.askAgainForNewJobs}, round{f.askFailingExporters, f.askSlowerTargets}); err != nil {
+		return err
 	}
-	for i, round := range rounds {
+	for _, s := range sources {
+		f.askEndedSeries(s) // The sources of checks need this too.
+	}
+	return f.askInRounds(ctx, sources,
+		round{f.shareFailing, f.askSilentSeries, f.askFill, f.askSubqueryStart, f.askWhatTargetsFed, f.askFirstScrapes, f.askPushTimes},
+		round{f.askSuccessors, f.askSilentLoad, f.askSilentGauges, f.askEndTimes, f.askWhatExportersFed, f.askLiveLoad, f.askLoadAtFailure, f.askUnevenness},
+		round{f.countSuccessors, f.countTargets, f.rememberJobs})
+}
+
+func (f *fetch) askInRounds(ctx context.Context, sources []*source, rounds ...round) error {
+	for _, steps := range rounds {
 		for _, s := range sources {
-			if i == 0 && !s.pinned && !s.negated {
-				f.askEndedSeries(s)
-			}
-			if s.needsAudit() {
-				for _, step := range round {
+			for _, step := range steps {
+				if s.needsAudit() {
 					step(s)
 				}
 			}
@@ -75,12 +82,12 @@ func (f *fetch) askLiveLoad(s *source) {
 	f.askByObject(parser.SUM, s, reporting, func(facts *backends.Samples, load float64) { facts.Load = load })
 }
 
-// onInstances narrows a costly probe to a few instances. It is empty if they are too many to list.
-func onInstances(instances map[string]bool) []*labels.Matcher {
+// oneOf narrows a costly probe to a few values of a label. It is nil if there are none, or too many to list.
+func oneOf(label string, values []string) []*labels.Matcher {
 	const maxBytes = 2 << 10
-	pattern := backends.Alternation(slices.Sorted(maps.Keys(instances)))
-	if len(pattern) > maxBytes {
+	pattern := backends.Alternation(slices.Compact(slices.Sorted(slices.Values(values))))
+	if len(values) == 0 || len(pattern) > maxBytes {
 		return nil
 	}
-	return []*labels.Matcher{{Type: labels.MatchRegexp, Name: instanceLabel, Value: pattern}}
+	return []*labels.Matcher{{Type: labels.MatchRegexp, Name: label, Value: pattern}}
 }

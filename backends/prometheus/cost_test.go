@@ -13,11 +13,18 @@ import (
 	"github.com/plumbline/plumbline/backends"
 )
 
-// healthyReply answers a steady poll and an audit of one gauge alike. Its probes are the clock, the
-// ages and the earlier series.
-const healthyReply = `{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"value":[1767323045.678,"1767323115.678"]},` +
-	`{"metric":{"plumbline_probe":"0"},"value":[1767323045.678,"1767323045.678"]},` +
-	`{"metric":{"plumbline_probe":"1","plumbline_value":"3.678"},"value":[1767323045.678,"1"]}]}}`
+// healthyReply answers a poll of one gauge, whose probes are the clock and the ages. An audit has
+// a probe for NaN between them.
+func healthyReply(audit bool) string {
+	row := func(labels, value string) string {
+		return `{"metric":{` + labels + `},"value":[1767323045.678,"` + value + `"]},`
+	}
+	rows, ages := row("", "1767323115.678")+row(`"plumbline_probe":"0"`, "1767323045.678"), "1"
+	if audit {
+		rows, ages = rows+row(`"plumbline_probe":"1"`, "NaN"), "2"
+	}
+	return vectorOf(rows + row(`"plumbline_probe":"`+ages+`","plumbline_value":"3.678"`, "1"))
+}
 
 // openCanned returns a backend whose server gives one reply to every request. The server allocates
 // nothing, so all that a benchmark counts is the backend's.
@@ -80,8 +87,9 @@ func liveBytes() float64 {
 func BenchmarkKeptByAMetric(b *testing.B) {
 	const metrics = 3000
 	for b.Loop() {
-		backend := openCanned(b, healthyReply)
-		mustFetch(b, backend, mustResolve(b, queueMetric(b, metrics)), true)
+		polling, auditing := openCanned(b, healthyReply(false)), openCanned(b, healthyReply(true))
+		mustFetch(b, polling, mustResolve(b, queueMetric(b, metrics)), false)
+		mustFetch(b, auditing, mustResolve(b, queueMetric(b, metrics)), true)
 		templates, queries := make([]backends.Template, metrics), make([]backends.Query, metrics)
 		polled, audited := make([]backends.Reading, metrics), make([]backends.Reading, metrics)
 		stage := func(unit string, step func(i int)) {
@@ -93,9 +101,12 @@ func BenchmarkKeptByAMetric(b *testing.B) {
 		}
 		stage("B/template", func(i int) { templates[i] = queueMetric(b, i) })
 		stage("B/query", func(i int) { queries[i] = mustResolve(b, templates[i]) })
-		stage("B/remembered", func(i int) { mustFetch(b, backend, queries[i], true); mustFetch(b, backend, queries[i], false) })
-		stage("B/polled-reading", func(i int) { polled[i] = mustFetch(b, backend, queries[i], false) })
-		stage("B/audited-reading", func(i int) { audited[i] = mustFetch(b, backend, queries[i], true) })
+		stage("B/remembered", func(i int) { mustFetch(b, auditing, queries[i], true) })
+		for _, q := range queries {
+			mustFetch(b, polling, q, false)
+		}
+		stage("B/polled-reading", func(i int) { polled[i] = mustFetch(b, polling, queries[i], false) })
+		stage("B/audited-reading", func(i int) { audited[i] = mustFetch(b, auditing, queries[i], true) })
 		runtime.KeepAlive([]any{templates, queries, polled, audited})
 	}
 }
@@ -111,7 +122,7 @@ func BenchmarkResolve(b *testing.B) {
 func BenchmarkFetch(b *testing.B) {
 	for _, kind := range []string{"poll", "audit"} {
 		b.Run(kind, func(b *testing.B) {
-			backend, q := openCanned(b, healthyReply), mustResolve(b, queueMetric(b, 7))
+			backend, q := openCanned(b, healthyReply(kind == "audit")), mustResolve(b, queueMetric(b, 7))
 			b.ReportAllocs()
 			for b.Loop() {
 				mustFetch(b, backend, q, kind == "audit")

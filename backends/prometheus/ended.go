@@ -15,6 +15,9 @@ const markerStep = 15 * time.Second
 // askEndedSeries asks about the series that have ended or just begun, where they can affect the answer:
 // by a range that holds their samples, or by an absence that reads as 0.
 func (f *fetch) askEndedSeries(s *source) {
+	if s.pinned || s.negated {
+		return
+	}
 	selector, lacking := s.selector(0), f.mayLackLiveSeries(s)
 	if lacking && s.ranged() {
 		f.askByObject(parser.COUNT, s, lastWithin(s.selector(s.lag), s.window()), func(facts *backends.Samples, series float64) {

@@ -9,26 +9,28 @@ import (
 	"github.com/plumbline/plumbline/backends/expiring"
 )
 
+// What is remembered of a query is kept for memoryLife after its last fetch. It only saves calls and probes.
 const (
-	// A query's adjustments are kept for adjustmentLife after its last fetch. Most queries have none.
-	adjustmentLife = 10 * time.Minute
-	maxAdjusted    = 20_000
+	memoryLife                       = 10 * time.Minute
+	maxRemembered, maxTeamRemembered = 100_000, 5000
 )
 
 type backend struct {
-	client      *client
-	adjustments *expiring.Table[adjustments]
-	rules       *ruleList
-	names       *nameList
+	client   *client
+	memories *expiring.Table[memory]
+	// failing has the failing targets that audits share.
+	failing *expiring.Table[[]row]
+	rules   *ruleList
+	names   *nameList
 	// refusedPattern is when the server last refused a regular expression on metric names, in Unix seconds.
 	refusedPattern atomic.Int64
-	// evaluatesEarlier is true once the server has evaluated a query in the past, as VictoriaMetrics does.
-	evaluatesEarlier atomic.Bool
+	// timesEnded is true once the server has behaved like VictoriaMetrics.
+	timesEnded atomic.Bool
 }
 
-// adjustments are what one fetch of a query found that the next should start with.
-type adjustments struct {
-	bySource []adjustment
+// memory is what one fetch of a query has found that the next should start with.
+type memory struct {
+	bySource []remembered
 	// apart is true after a timeout, which the probes may have caused. Each then has a call of its own.
 	apart bool
 }
@@ -37,7 +39,10 @@ type adjustments struct {
 func (s *Settings) Open(env backends.Env) backends.Backend { return newBackend(newClient(s, env)) }
 
 func newBackend(c *client) *backend {
-	return &backend{client: c, adjustments: expiring.NewTable[adjustments](maxAdjusted, nil), rules: &ruleList{client: c}, names: newNameList()}
+	return &backend{
+		client: c, memories: expiring.NewTable[memory](maxRemembered, nil), failing: expiring.NewTable[[]row](maxSharedFailing, nil),
+		rules: &ruleList{client: c}, names: newNameList(),
+	}
 }
 
 // Close implements backends.Backend.
@@ -54,7 +59,7 @@ func (b *backend) Fetch(ctx context.Context, resolved backends.Query, options ba
 	if !ok {
 		return backends.Reading{}, errNotPromQL
 	}
-	known, _ := b.adjustments.Get(q.key)
+	known, _ := b.memories.Get(q.key)
 	f := b.newFetch(q, options, known)
 	err := f.run(ctx)
 	if isRefusal(err) && options.Audit && !f.exactNames {
@@ -72,24 +77,24 @@ func (b *backend) Fetch(ctx context.Context, resolved backends.Query, options ba
 	if err != nil {
 		return backends.Reading{Sent: f.result.Sent}, err
 	}
-	if f.asOf.Sub(f.at) >= time.Second {
-		b.evaluatesEarlier.Store(true)
+	if f.timesEnded || f.asOf.Sub(f.at) >= time.Second {
+		b.timesEnded.Store(true)
 	}
 	return f.reading(), nil
 }
 
 func (b *backend) remember(q *query, f *fetch, err error) {
-	next := adjustments{apart: err != nil && backends.AsError(err).Timeout}
+	next := memory{apart: err != nil && backends.AsError(err).Timeout}
 	// Together, the calls could have timed out again.
 	next.apart = next.apart || (f.apart && time.Since(f.began) > b.client.timeout/2)
-	if !next.apart && !f.isAdjusted() {
-		b.adjustments.Delete(q.key)
-		return
-	}
 	for _, s := range f.sources[:f.own] {
-		next.bySource = append(next.bySource, s.adjustment)
+		next.bySource = append(next.bySource, s.remembered)
 	}
-	b.adjustments.Set(q.key, expiring.Share{}, adjustmentLife, next)
+	var share expiring.Share
+	if tenant := q.template.tenant; tenant != nil {
+		share = expiring.Share{Owner: tenant.Namespace, Limit: maxTeamRemembered}
+	}
+	b.memories.Set(q.key, share, memoryLife, next)
 }
 
 // isRefusal reports whether the server turned a call down for what it asked.

@@ -24,10 +24,7 @@ func selectWithin(s *parser.VectorSelector, lookback time.Duration) parser.Expr 
 // byName applies a set operator that also matches by the metric's name, which they otherwise ignore.
 func byName(op parser.ItemType, left, right parser.Expr) parser.Expr {
 	const copyLabel = "plumbline_name"
-	named := func(e parser.Expr) parser.Expr {
-		return call("label_replace", unparen(e), text(copyLabel), text("$1"), text(nameLabel), text("(.+)"))
-	}
-	return setLabel(chain(op, named(left), named(right)), copyLabel, "")
+	return setLabel(chain(op, copyName(left, copyLabel), copyName(right, copyLabel)), copyLabel, "")
 }
 
 // callWithin handles the functions that treat a selector unlike any other argument. It is nil for the rest.

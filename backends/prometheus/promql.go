@@ -228,6 +228,11 @@ func setLabel(e parser.Expr, name, value string) parser.Expr {
 	return call("label_replace", unparen(e), text(name), text(value), text(""), text(""))
 }
 
+// copyName gives each series its metric's name as another label.
+func copyName(e parser.Expr, label string) parser.Expr {
+	return call("label_replace", unparen(e), text(label), text("$1"), text(nameLabel), text("(.+)"))
+}
+
 func top(k float64, e parser.Expr) *parser.AggregateExpr {
 	return &parser.AggregateExpr{Op: parser.TOPK, Param: number(k), Expr: unparen(e)}
 }

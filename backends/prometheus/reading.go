@@ -3,6 +3,7 @@ package prometheus
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -18,9 +19,11 @@ type fetch struct {
 	calls
 	shaper
 	query   *query
-	rules   *ruleList
+	backend *backend
 	maxAge  time.Duration
 	audited bool
+	// inPast is true if the caller has set the time of evaluation.
+	inPast bool
 	// exactNames keeps the probes from matching metric names by a regular expression.
 	exactNames bool
 	// timesEnded allows for VictoriaMetrics, whose timestamp() looks past a stale marker, unlike its selectors.
@@ -33,11 +36,11 @@ type fetch struct {
 	result backends.Reading
 }
 
-func (b *backend) newFetch(q *query, options backends.FetchOptions, known adjustments) *fetch {
+func (b *backend) newFetch(q *query, options backends.FetchOptions, known memory) *fetch {
 	t := q.template
 	f := &fetch{
-		query: q, rules: b.rules, maxAge: t.traits.MaxAge, audited: options.Audit,
-		exactNames: time.Since(time.Unix(b.refusedPattern.Load(), 0)) < adjustmentLife, timesEnded: options.Audit || b.evaluatesEarlier.Load(),
+		query: q, backend: b, inPast: !options.At.IsZero(), maxAge: t.traits.MaxAge, audited: options.Audit,
+		exactNames: time.Since(time.Unix(b.refusedPattern.Load(), 0)) < memoryLife, timesEnded: b.timesEnded.Load(),
 		value: q.value(), zeroIf: q.zeroIf(), validIf: q.validIf(),
 	}
 	// The probes must see past maxAge to say how old a silent series is.
@@ -51,7 +54,7 @@ func (b *backend) newFetch(q *query, options backends.FetchOptions, known adjust
 	}
 	f.own = len(f.sources)
 	for i, a := range known.bySource {
-		f.sources[i].adjustment = a
+		f.sources[i].remembered = a
 	}
 	return f
 }
@@ -69,7 +72,17 @@ func (f *fetch) expressions() []parser.Expr {
 
 // run reads the value, and once more if the ages of its samples show that it was read the wrong way.
 func (f *fetch) run(ctx context.Context) error {
-	if err := f.evaluate(ctx); err != nil {
+	// VictoriaMetrics is known by dropping NaN from its results.
+	dropsNaN := f.audited && !f.timesEnded
+	if dropsNaN {
+		f.ask(call("vector", number(math.NaN())), func(row) { dropsNaN = false })
+	}
+	err := f.evaluate(ctx)
+	if err == nil && dropsNaN && f.gap == "" {
+		f.timesEnded = true
+		err = f.evaluate(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	if f.adjust() {
@@ -110,7 +123,10 @@ func (f *fetch) evaluate(ctx context.Context) error {
 		slices.SortFunc(r.labels, func(a, b backends.Label) int { return strings.Compare(a.Name, b.Name) })
 		f.result.Series[i] = backends.Series{Labels: r.labels, Value: r.value, Histogram: r.histogram}
 	}
-	return f.flush(ctx)
+	if err := f.flush(ctx); err != nil || !f.audited {
+		return err
+	}
+	return f.askInRounds(ctx, f.sources, round{f.askIfCountsAreUnusual}, round{f.rememberCounts})
 }
 
 // asVector is nil for an expression that gives no numbers.

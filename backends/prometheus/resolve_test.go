@@ -97,9 +97,9 @@ func TestKeysDifferWheneverReadingsCould(t *testing.T) {
 	}
 }
 
-// firstCall is the text that a fetch begins with.
-func firstCall(q backends.Query, audit bool) string {
-	f := new(backend).newFetch(q.(*query), backends.FetchOptions{Audit: audit}, adjustments{})
+// firstCall is the text that an audit begins with.
+func firstCall(q backends.Query) string {
+	f := newBackend(nil).newFetch(q.(*query), backends.FetchOptions{Audit: true}, memory{})
 	text, _ := f.compose(f.prepare())
 	return text
 }
@@ -107,7 +107,7 @@ func firstCall(q backends.Query, audit bool) string {
 // sent parses what a fetch would send.
 func sent(t *testing.T, q backends.Query) parser.Expr {
 	t.Helper()
-	text := firstCall(q, true)
+	text := firstCall(q)
 	e, err := promQL.ParseExpr(text)
 	if err != nil {
 		t.Fatalf("%s became %s: %v", q, text, err)

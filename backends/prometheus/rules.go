@@ -103,7 +103,7 @@ func (f *fetch) auditRules(ctx context.Context, recorded []*source, depth int) e
 	first := len(f.sources)
 	for _, s := range recorded {
 		if name := metricName(s.node); name != "" && s.needsAudit() {
-			for _, r := range f.rules.recording(ctx, name) {
+			for _, r := range f.backend.rules.recording(ctx, name) {
 				f.addRule(s, r)
 			}
 		}

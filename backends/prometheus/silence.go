@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/prometheus/prometheus/promql/parser"
@@ -48,12 +49,12 @@ func (f *fetch) askEarlierSeries(s *source) {
 	}
 }
 
-// pause is the greatest age at which a series of a job still counts as reporting.
-func (f *fetch) pause(s *source, job string) time.Duration {
+// pause is the greatest age at which a series of a group still counts as reporting.
+func (f *fetch) pause(s *source, key group) time.Duration {
 	pause := f.freshAge()
-	switch expected := s.counts.expected[job]; {
+	switch expected := s.expected(key); {
 	case s.accumulates() && expected > 1:
-		interval := 2 * s.span / time.Duration(2*expected-1)
+		interval := cmp.Or(s.counts.slower[key], 2*s.span/time.Duration(2*expected-1))
 		pause = min(pause, s.lag+withSlack(interval)+s.unevenness()+2*f.resolution(s))
 	case s.span > 0 && !s.accumulates():
 		pause = min(pause, s.lag+s.span)
@@ -63,7 +64,7 @@ func (f *fetch) pause(s *source, job string) time.Duration {
 
 func (f *fetch) longestPause(s *source) (longest time.Duration) {
 	for key := range s.groups {
-		longest = max(longest, f.pause(s, key.job))
+		longest = max(longest, f.pause(s, key))
 	}
 	return max(longest, time.Millisecond)
 }
@@ -71,7 +72,7 @@ func (f *fetch) longestPause(s *source) (longest time.Duration) {
 // askSilentSeries counts the silent series that are still selected, and asks for those that are not.
 func (f *fetch) askSilentSeries(s *source) {
 	for key, g := range s.groups {
-		pause := f.pause(s, key.job)
+		pause := f.pause(s, key)
 		s.of(key.object).Silent.Reporting += g.within(pause)
 		for _, c := range g.byAge {
 			if c.age > pause {
@@ -112,7 +113,7 @@ func (f *fetch) eachSilence(s *source, window time.Duration, visit func(then *pa
 func (f *fetch) addSilent(s *source, key group, age time.Duration, series int) {
 	// A rate keeps the part of its range that came before the silence.
 	lost := 1.0
-	if expected := s.counts.expected[key.job]; s.accumulates() && expected > 0 && age <= f.freshAge() {
+	if expected := s.expected(key); s.accumulates() && expected > 0 && age <= f.freshAge() {
 		lost = min(float64(age-s.lag)/float64(s.span)-0.5/float64(expected), 1)
 	}
 	facts := s.of(key.object)

@@ -22,7 +22,7 @@ type source struct {
 	span     time.Duration
 	function string
 
-	adjustment
+	remembered
 	observed
 }
 
@@ -50,6 +50,15 @@ type naming struct {
 	labels []string
 	// renames lead from them to the result's object labels, innermost first.
 	renames []*parser.Call
+}
+
+// remembered is what a fetch has found out about a source that the next one starts with.
+type remembered struct {
+	adjustment
+	// jobs fed the source at its last audit, or would have but for a failure. They are nil if that is not known.
+	jobs []string
+	// usualCounts is sampleCounts.summary at the last audit, if the earlier ranges agreed with it.
+	usualCounts string
 }
 
 // adjustment is how a selector is rewritten, where reading it as written would mislead.

@@ -98,7 +98,7 @@ func (f *fetch) missingSince(s *source, before map[group]int) map[string]int {
 		if changes[key.object] == nil {
 			changes[key.object] = &turnover{}
 		}
-		change, reporting := changes[key.object], s.groups[key].within(f.pause(s, key.job))
+		change, reporting := changes[key.object], s.groups[key].within(f.pause(s, key))
 		change.series += series
 		if reporting > 0 {
 			change.missing += max(series-reporting, 0)
@@ -107,7 +107,7 @@ func (f *fetch) missingSince(s *source, before map[group]int) map[string]int {
 		}
 	}
 	for key, g := range s.groups {
-		if change := changes[key.object]; change != nil && before[key] == 0 && g.within(f.pause(s, key.job)) > 0 {
+		if change := changes[key.object]; change != nil && before[key] == 0 && g.within(f.pause(s, key)) > 0 {
 			change.targets--
 		}
 	}

@@ -21,9 +21,9 @@ import (
 	"github.com/plumbline/plumbline/backends/internal/redact"
 )
 
-// idleTimeout spans two polls. It soon frees the connections that a burst has opened, each of which holds
+// idleTimeout outlasts the time between two polls, but soon frees the connections that a burst has opened, each of which holds
 // two goroutines and their buffers.
-const idleTimeout = 35 * time.Second
+const idleTimeout = 20 * time.Second
 
 // transport builds its API client on first use, and again after each failure to: certificates and
 // AWS credentials may arrive after the adapter starts.

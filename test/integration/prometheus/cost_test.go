@@ -24,12 +24,12 @@ func scrapeFleet(prom *promtest.Server, targets int) {
 func TestWhatAPollCosts(t *testing.T) {
 	for _, row := range []struct {
 		scenario.Case
-		steady, audit float64
+		steady, firstAudit, audit float64
 	}{
-		{scenario.Case{Query: `sum(x)`}, 2, 7},
-		{scenario.Case{Query: `sum(x)`, MaxAge: 4 * time.Minute}, 2, 7},
-		{scenario.Case{Query: `sum(rate(r_total[2m]))`}, 1.2, 5.2},
-		{scenario.Case{Query: `sum(rate(r_total[5m]))`}, 1.1, 4.5},
+		{scenario.Case{Query: `sum(x)`}, 2, 5, 5},
+		{scenario.Case{Query: `sum(x)`, MaxAge: 4 * time.Minute}, 2, 5, 5},
+		{scenario.Case{Query: `sum(rate(r_total[2m]))`}, 1.2, 4.7, 2.7},
+		{scenario.Case{Query: `sum(rate(r_total[5m]))`}, 1.1, 4.3, 2.3},
 	} {
 		withServer(t, fmt.Sprint(row.Query, " ", row.MaxAge), func(t *testing.T, prom *promtest.Server) {
 			scrapeFleet(prom, 20)
@@ -40,14 +40,23 @@ func TestWhatAPollCosts(t *testing.T) {
 				return float64(prom.SamplesRead() - read), prom.Calls() - made
 			}
 			alone, _ := cost(func() { bare(t, prom, row.Query) })
-			audit, _ := cost(func() { expect(t, row.Case, backend, "100", "") })
+			firstAudit, _ := cost(func() { expect(t, row.Case, backend, "100", "") })
 			time.Sleep(promtest.Interval)
 			steady, calls := cost(func() { expect(t, row.Case, backend, "100", "") })
-			t.Logf("a steady poll reads %.2f times the bare query's samples, and an audit %.2f times", steady/alone, audit/alone)
-			if calls != 1 || steady > row.steady*alone || audit > row.audit*alone {
-				t.Errorf("a steady poll took %d calls, and the samples are above %v or %v times", calls, row.steady, row.audit)
+			sent := prom.LastQuery()
+			time.Sleep(time.Minute)
+			audit, auditCalls := cost(func() {
+				if !expect(t, row.Case, backend, "100", "").Reading.Audited {
+					t.Error("there was no second audit")
+				}
+			})
+			t.Logf("against the bare query's samples, a steady poll reads %.2f times, the first audit %.2f, and later ones %.2f",
+				steady/alone, firstAudit/alone, audit/alone)
+			if calls != 1 || auditCalls != 1 || steady > row.steady*alone || firstAudit > row.firstAudit*alone || audit > row.audit*alone {
+				t.Errorf("a steady poll took %d calls and an audit %d, or the samples are above %v, %v or %v times",
+					calls, auditCalls, row.steady, row.firstAudit, row.audit)
 			}
-			if sent := prom.LastQuery(); !strings.HasPrefix(sent, row.Query+" or ") {
+			if !strings.HasPrefix(sent, row.Query+" or ") {
 				t.Errorf("the query is not sent as written: %s", sent)
 			}
 		})

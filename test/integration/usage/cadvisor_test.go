@@ -3,6 +3,7 @@ package usage_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,8 +95,12 @@ func TestAGapInCAdvisorsSamplesIsNotTakenForUnevenness(t *testing.T) {
 			t.Fatalf("%d are left out, and %v", len(answer.LeftOut), err)
 		}
 		for _, item := range answer.Items {
-			// minCoverage allows for a tenth, and 30 s of uneven timing for an eighth of the range.
-			if got := item.Amounts[0].CPU; got < 0.775 {
+			// minCoverage allows for a tenth. A gap of one or two scrapes can look like uneven timing.
+			least := 0.9
+			if strings.HasSuffix(item.Name, "after-1m0s") || strings.HasSuffix(item.Name, "after-1m30s") {
+				least = 0.8
+			}
+			if got := item.Amounts[0].CPU; got < least {
 				t.Errorf("%s is served with %v of its one core", item.Name, got)
 			}
 		}
