@@ -30,9 +30,9 @@ type history struct {
 	// seenWithinHour and recent are asked only if an object has no live series.
 	seenWithinHour bool
 	recent         map[string]bool
-	// silent counts the series that have fallen silent. Stops counts them by their age, where others go on.
+	// silent counts the series that have fallen silent. Stops has their ages, where others go on.
 	silent map[group]int
-	stops  map[time.Duration]int
+	stops  []time.Duration
 	// beforeFirst counts the series that there were when the first fell silent, by each of
 	// successorLeads. BeforeLater has such counts for other moments at which some did.
 	beforeFirst [len(successorLeads)]map[group]int
@@ -40,7 +40,7 @@ type history struct {
 }
 
 func (f *fetch) askEarlierSeries(s *source) {
-	s.history.earlier, s.history.silent, s.history.stops = map[string]int{}, map[group]int{}, map[time.Duration]int{}
+	s.history.earlier, s.history.silent = map[string]int{}, map[group]int{}
 	for _, ago := range []time.Duration{f.lookback, f.lookback + serverLookback} {
 		f.ask(f.grouped(parser.COUNT, s, s.selector(ago)), func(r row) {
 			object := f.groupOf(s, r).object
@@ -121,7 +121,7 @@ func (f *fetch) addSilent(s *source, key group, age time.Duration, series int) {
 	facts.Silent.Lost += lost * float64(series)
 	s.history.silent[key] += series
 	if facts.Live > 0 && age != anyAge {
-		s.history.stops[age] += series
+		s.history.stops = append(s.history.stops, age)
 	}
 }
 

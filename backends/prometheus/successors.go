@@ -1,7 +1,6 @@
 package prometheus
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -36,7 +35,7 @@ func (f *fetch) askSuccessors(s *source) {
 	}
 	// Series that stop together have their last samples spread over a scrape interval.
 	together := f.maxAge / 4
-	moments := tellingStops(s.history.stops, together)
+	moments := batchesOfStops(s.history.stops, together)
 	for i, lead := range successorLeads {
 		s.history.beforeFirst[i] = count(at(moments[0]-resolution+lead), moments[0])
 	}
@@ -53,19 +52,18 @@ func (f *fetch) askSuccessors(s *source) {
 	}
 }
 
-// tellingStops returns the ages of the first, the largest and the last batch of series that stopped
-// together, oldest first. The source may have grown between them, so no one of them speaks for all.
-func tellingStops(stops map[time.Duration]int, together time.Duration) []time.Duration {
-	var batches []time.Duration
-	sizes := map[time.Duration]int{}
-	for _, age := range slices.Backward(slices.Sorted(maps.Keys(stops))) {
+// batchesOfStops returns the age of each batch of series that stopped together, oldest first. The source may
+// have grown between any two, so no one of them speaks for another.
+func batchesOfStops(stops []time.Duration, together time.Duration) (batches []time.Duration) {
+	// Each batch takes a probe. The default maxAge cannot give more than this many.
+	const most = 30
+	together = max(together, (slices.Max(stops)-slices.Min(stops))/most)
+	for _, age := range slices.Backward(slices.Sorted(slices.Values(stops))) {
 		if len(batches) == 0 || batches[len(batches)-1]-age > together {
 			batches = append(batches, age)
 		}
-		sizes[batches[len(batches)-1]] += stops[age]
 	}
-	largest := slices.MaxFunc(batches, func(a, b time.Duration) int { return cmp.Compare(sizes[a], sizes[b]) })
-	return slices.Compact([]time.Duration{batches[0], largest, batches[len(batches)-1]})
+	return batches
 }
 
 func (f *fetch) countSuccessors(s *source) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/plumbline/plumbline/adapter"
@@ -214,7 +215,9 @@ func (w *world) run() tally {
 		if elapsed >= warmUp && elapsed%rig.Period == 0 {
 			w.poll()
 		}
+		// Fetches that the cache starts at the same instant go first, so that a seed has one history.
 		time.Sleep(time.Until(w.began.Add(elapsed + time.Second)))
+		synctest.Wait()
 	}
 	w.t.Cleanup(func() {
 		if w.t.Failed() {
