@@ -27,11 +27,12 @@ func (s *simulation) findRealReplicas(candidates []*config.Backend) *realReplica
 	add := func(metric, label, name string) {
 		terms = append(terms, fmt.Sprintf("max(%s{namespace=%q, %s=%q})", metric, s.hpa.Namespace, label, name))
 	}
-	switch workload := s.hpa.Spec.ScaleTargetRef; workload.Kind {
-	case "Deployment":
+	// The controller also takes a kind in lower case.
+	switch workload := s.hpa.Spec.ScaleTargetRef; strings.ToLower(workload.Kind) {
+	case "deployment":
 		add("kube_deployment_spec_replicas", "deployment", workload.Name)
 		add("kube_deployment_status_replicas", "deployment", workload.Name)
-	case "StatefulSet":
+	case "statefulset":
 		add("kube_statefulset_replicas", "statefulset", workload.Name)
 		add("kube_statefulset_status_replicas", "statefulset", workload.Name)
 	}

@@ -7,9 +7,11 @@ package strictyaml
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -42,6 +44,7 @@ func Parse(data []byte, limits Limits) ([]*yaml.Node, *backends.Problem) {
 	if problem != nil {
 		return nil, problem
 	}
+	data = withoutSurrogates(data)
 	// The parser builds its whole tree before anything can be counted, at some 200 bytes a node.
 	if 2*separators(data) > limits.Nodes {
 		return nil, &backends.Problem{Message: fmt.Sprintf("it holds more than the limit of %d keys and values", limits.Nodes)}
@@ -78,6 +81,22 @@ func toUTF8(data []byte) ([]byte, *backends.Problem) {
 	// Files that were joined have a byte order mark at the start of each.
 	const mark = "\uFEFF"
 	return bytes.ReplaceAll(bytes.TrimLeft(data, mark), []byte("\n"+mark), []byte("\n")), nil
+}
+
+var surrogatePair = regexp.MustCompile(`\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..`)
+
+// withoutSurrogates writes out each character that JSON has escaped as two halves, which YAML refuses.
+func withoutSurrogates(data []byte) []byte {
+	if !json.Valid(data) {
+		return data
+	}
+	return surrogatePair.ReplaceAllFunc(data, func(escape []byte) []byte {
+		var character string
+		if len(escape) == len(`\\`) || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &character) != nil {
+			return escape
+		}
+		return []byte(character)
+	})
 }
 
 func isControl(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' }

@@ -151,6 +151,12 @@ func TestParseLimits(t *testing.T) {
 	}
 }
 
+func TestJSONMayEscapeACharacterAsTwoHalves(t *testing.T) {
+	if got := decode(t, `{"text": "\ud83d\uDE00 \\ud83d\\ude00"}`).Text; got != `😀 \ud83d\ude00` {
+		t.Errorf("got %q", got)
+	}
+}
+
 func FuzzTextReadsBackTheSame(f *testing.F) {
 	for _, text := range []string{"null", "<<", "<<queue>>", "1.10", "a: b", " a\nb", "a\n\n", "\ta\n", "#", "*", "{a}", "a\r\nb", "\u2028\n", "\uFEFF"} {
 		f.Add(text)

@@ -113,6 +113,12 @@ func TestSizes(t *testing.T) {
 				h.gauge("work", levels(30, 10, 15, 20, 7.5))
 				h.gauge(`kube_deployment_spec_replicas{namespace="shop", deployment="web"}`, levels(2, 10, 4))
 			}},
+		{name: "also where the HPA writes its kind in lower case",
+			metrics: sumOfGauges, hpa: strings.Replace(byValue, "Deployment", "deployment", 1), sizes: "6", note: "rescaled from the replicas that really ran",
+			write: func(h *history) {
+				h.gauge("work", levels(30))
+				h.gauge(`kube_deployment_spec_replicas{namespace="shop", deployment="web"}`, levels(2))
+			}},
 		{name: "and compounds, with a note, where those are unknown",
 			metrics: sumOfGauges, hpa: byValue, write: work(levels(20)), sizes: "4 8 16 20", note: "each sync multiplies the size again"},
 	} {
