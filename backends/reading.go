@@ -8,6 +8,9 @@ const (
 	MaxResponseBytes = 32 << 20
 )
 
+// MaxQueries is how many distinct queries the adapter keeps track of. It bounds each table that has a row for one.
+const MaxQueries = 32_000
+
 // Reading holds the facts that one fetch gathered. It is shared, so nobody changes it.
 //
 // All its times are on the backend's clock. A sample's age at the fetch is AsOf minus its time and

@@ -4,12 +4,13 @@ import (
 	"context"
 	"time"
 
+	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/expiring"
 )
 
 const (
 	// These bound each of a share's tables, whose keys callers can multiply with selectors.
-	maxRemembered     = 20_000
+	maxRemembered     = backends.MaxQueries
 	maxTeamRemembered = 4_000
 	// maxLookups bounds a share's places in the queue for one of the backend's rates, so that
 	// shares take turns however much each has to ask.

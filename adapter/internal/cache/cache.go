@@ -21,7 +21,7 @@ import (
 
 // Bounds on the entries. A query that finds no room is still answered, by a fetch of its own.
 const (
-	MaxEntries          = 20_000
+	MaxEntries          = backends.MaxQueries
 	maxNamespaceEntries = 5_000
 	maxTeamEntries      = 1_000
 )

@@ -12,6 +12,9 @@ import (
 const (
 	// lead is how long before its poll a prefetch aims to be done.
 	lead = time.Second
+	// Polls come in bursts. So that their fetches do not, each entry adds a share of its own to lead, out of
+	// a span that grows with the number of entries.
+	spreadPerEntry, maxSpread = 500 * time.Microsecond, 1500 * time.Millisecond
 	// lateness is how much later than expected a poll may come, and still find its reading.
 	lateness = 500 * time.Millisecond
 	// afterTick puts batched fetches just past each multiple of cacheFor, when a new period has
@@ -99,8 +102,8 @@ func (e *entry) overdue(now time.Time) bool {
 		now.Sub(e.polls.last) > min(e.polls.period(), defaultPeriod)+lateness
 }
 
-// nextFetch says when to fetch in the background, if at all.
-func (e *entry) nextFetch(now time.Time) (at time.Time, due bool) {
+// nextFetch says when to fetch in the background, if at all, as one of so many entries.
+func (e *entry) nextFetch(now time.Time, entries int) (at time.Time, due bool) {
 	if e.dropped || e.last == nil || !e.fetching.IsZero() || e.polls.last.IsZero() || e.ttl() == 0 {
 		return time.Time{}, false
 	}
@@ -111,7 +114,8 @@ func (e *entry) nextFetch(now time.Time) (at time.Time, due bool) {
 		at = e.stored.Add(ttl - sinceTick)
 		return at, at.Before(e.polls.ends())
 	}
-	ahead := e.latency + min(lead+e.latency/2, ttl/2)
+	spread := min(time.Duration(entries)*spreadPerEntry, maxSpread) * time.Duration(e.key[0]) / 256 // The key is a hash.
+	ahead := e.latency + min(lead+spread+e.latency/2, ttl/2)
 	poll := e.polls.next(later(e.expires.Add(-min(lateness, ttl/4)), now.Add(ahead)))
 	return poll.Add(-ahead), !poll.After(e.polls.ends())
 }

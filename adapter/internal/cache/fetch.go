@@ -55,7 +55,7 @@ func (c *Cache) fetch(e *entry, seen *pool.Result, renewal *pool.Job) <-chan sin
 
 // plan sets the timer for the entry's next fetch. It needs e.mu held.
 func (c *Cache) plan(e *entry, now time.Time) {
-	at, due := e.nextFetch(now)
+	at, due := e.nextFetch(now, c.entries.Len())
 	switch {
 	case !due:
 		if e.timer != nil {
@@ -64,14 +64,21 @@ func (c *Cache) plan(e *entry, now time.Time) {
 	case e.timer != nil:
 		e.timer.Reset(at.Sub(now))
 	default:
-		e.timer = time.AfterFunc(at.Sub(now), func() {
-			e.mu.Lock()
-			last, dropped := e.last, e.dropped
-			e.mu.Unlock()
-			if !dropped {
-				c.fetch(e, last, nil)
-			}
-		})
+		e.timer = time.AfterFunc(at.Sub(now), func() { c.prefetch(e) })
+	}
+}
+
+// prefetch makes a planned fetch. A poll that was missed usually went to another replica, and the next may
+// come here. But while the controller is behind, it is still waiting in the queue. Fetching for it period
+// after period would then take the CPU that the controller needs to catch up.
+func (c *Cache) prefetch(e *entry) {
+	now := time.Now()
+	e.mu.Lock()
+	last := e.last
+	wanted := !e.dropped && (e.job.Batched() || !e.polls.missed(now) || !c.order.behind(now))
+	e.mu.Unlock()
+	if wanted {
+		c.fetch(e, last, nil)
 	}
 }
 
@@ -79,10 +86,13 @@ func (c *Cache) plan(e *entry, now time.Time) {
 // entries that are likely to be next. It needs e.mu held.
 func (c *Cache) advance(e *entry, now time.Time) []*entry {
 	defer func() { e.readAhead = false }()
-	switch {
-	case e.dropped:
+	if e.dropped {
 		return nil
-	case e.overdue(now) && !now.Before(e.expires):
+	}
+	if e.polls.late(now) {
+		c.order.noteLate(now)
+	}
+	if e.overdue(now) && !now.Before(e.expires) {
 		return c.order.advance(e, readAhead)
 	}
 	return c.order.advance(e, 0)

@@ -3,11 +3,15 @@ package cache
 import (
 	"container/list"
 	"sync"
+	"time"
 )
 
 // readAhead is how many queries are fetched along with one whose poll came late.
 // It leaves part of a backend's concurrent fetches to other polls.
 const readAhead = 192
+
+// behindFor is how long after a late poll the controller counts as behind.
+const behindFor = 3 * time.Second
 
 // order is the entries, by when each was last polled.
 //
@@ -17,6 +21,8 @@ const readAhead = 192
 type order struct {
 	mu     sync.Mutex
 	polled list.List
+	// lastLate is when the latest poll came that was late.
+	lastLate time.Time
 }
 
 // advance moves an entry to the end, and returns up to n that were polled next after it.
@@ -33,6 +39,19 @@ func (o *order) advance(e *entry, n int) []*entry {
 	}
 	o.polled.MoveToBack(e.place)
 	return following
+}
+
+func (o *order) noteLate(now time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.lastLate = now
+}
+
+// behind reports whether late polls keep coming, as they do while the controller works off a queue.
+func (o *order) behind(now time.Time) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return now.Sub(o.lastLate) < behindFor
 }
 
 func (o *order) remove(e *entry) {

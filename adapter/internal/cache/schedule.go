@@ -58,6 +58,14 @@ func (s *pollSchedule) ends() time.Time {
 	return s.last.Add(min(max(missedPolls*s.period(), 2*s.gaps[0], 2*s.gaps[1]), Idle))
 }
 
+// missed reports whether an expected poll has failed to come.
+func (s *pollSchedule) missed(now time.Time) bool { return now.Sub(s.last) > s.period()+lateness }
+
+// late reports whether a poll has come after its time, and not because another replica took the ones before it.
+func (s *pollSchedule) late(asked time.Time) bool {
+	return !s.last.IsZero() && s.missed(asked) && (asked.Sub(s.last)+burst)%s.period() > 3*burst
+}
+
 // next is the first poll expected after t.
 func (s *pollSchedule) next(t time.Time) time.Time {
 	period := s.period()

@@ -23,7 +23,7 @@ const (
 	// A diagnosis stands in for standsInFor while newer ones fail, and is kept for keptFor after its last use.
 	standsInFor = 65 * time.Minute
 	keptFor     = 2 * idleLife
-	maxKept     = 20_000
+	maxKept     = backends.MaxQueries
 )
 
 // Diagnoses per second, and at once, on one backend. Each team has an allowance of its own.
