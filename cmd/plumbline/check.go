@@ -62,12 +62,8 @@ func (o *checkOptions) run(command *cobra.Command) error {
 	if o.Selector, err = labels.Parse(o.selector); err != nil {
 		return fmt.Errorf("--selector: %w", err)
 	}
-	for _, path := range o.hpaFiles {
-		hpas, err := readHPAs(path, command.InOrStdin())
-		if err != nil {
-			return err
-		}
-		o.HPAs = append(o.HPAs, hpas...)
+	if o.HPAs, err = readHPAs(o.hpaFiles, command.InOrStdin()); err != nil {
+		return err
 	}
 	result, err := o.check(command)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter/server"
 	"github.com/plumbline/plumbline/adapter/server/usage"
@@ -52,8 +51,7 @@ func (o *compareOptions) run(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	// The sources and the engine log for a server's operator. What matters of that is reported here.
-	klog.SetLogger(klog.Logger{})
+	discardLog()
 	ctx, stop := context.WithCancel(command.Context())
 	defer stop()
 
@@ -67,10 +65,7 @@ func (o *compareOptions) run(command *cobra.Command, _ []string) error {
 	}
 	defer engine.Close()
 	o.sources.rules.chooseResource(&o.apis)
-	warnings := report.New(command.ErrOrStderr())
-	for _, problem := range engine.Store().Catalog().Problems() {
-		warnings.Item(0, report.Warn("warning:"), report.Plain(problem.String()))
-	}
+	warnOfProblems(report.New(command.ErrOrStderr()), engine)
 
 	result, err := compare.Run(ctx, client, engine, compare.Options{
 		Namespace: namespace, Groups: o.groups(), Tolerance: o.tolerance, Usage: usage.Reader{Engine: engine, Cluster: objects},

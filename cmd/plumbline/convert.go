@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config/convert"
-	"github.com/plumbline/plumbline/config/manifest"
 )
 
 // The values of --only.
@@ -80,7 +78,7 @@ func (o *convertOptions) run(command *cobra.Command, paths []string) error {
 	inputs := make([]convert.Input, len(paths))
 	for i, path := range paths {
 		var err error
-		if inputs[i], err = readInput(path, command.InOrStdin()); err != nil {
+		if inputs[i].Name, inputs[i].Data, err = readInput(path, command.InOrStdin()); err != nil {
 			return err
 		}
 	}
@@ -98,22 +96,6 @@ func (o *convertOptions) run(command *cobra.Command, paths []string) error {
 		return errReported
 	}
 	return nil
-}
-
-func readInput(path string, stdin io.Reader) (convert.Input, error) {
-	input, from := convert.Input{Name: "standard input"}, stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return input, err
-		}
-		defer file.Close()
-		input.Name, from = path, file
-	}
-	// One byte past the limit is enough to be refused.
-	data, err := io.ReadAll(io.LimitReader(from, int64(manifest.Limits.Bytes)+1))
-	input.Data = data
-	return input, err
 }
 
 func (o *convertOptions) print(out io.Writer, result *convert.Result) error {

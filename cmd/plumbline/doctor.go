@@ -1,10 +1,7 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,12 +40,11 @@ It exits with 1 if it finds a problem. Warnings alone leave the status at 0.`,
 	return command
 }
 
-func (o *doctorOptions) run(command *cobra.Command, args []string) error {
+func (o *doctorOptions) run(command *cobra.Command, args []string) (err error) {
 	if len(args) > 0 {
-		if o.kubectl.allNamespaces {
-			return errors.New("an HPA cannot be named together with -A; name its namespace with -n")
+		if o.Name, err = o.kubectl.hpaName(args[0]); err != nil {
+			return err
 		}
-		o.Name = hpaName(args[0])
 	}
 	if o.Wait < 0 {
 		return fmt.Errorf("--wait is %s; give a duration such as 35s, or 0", o.Wait)
@@ -77,14 +73,4 @@ func (o *doctorOptions) run(command *cobra.Command, args []string) error {
 		return errReported
 	}
 	return nil
-}
-
-// hpaName also takes kubectl's hpa/NAME, and what kubectl get -o name prints.
-func hpaName(arg string) string {
-	kind, name, _ := strings.Cut(arg, "/")
-	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
-	if name != "" && slices.Contains([]string{"hpa", "horizontalpodautoscaler", "horizontalpodautoscalers"}, kind) {
-		return name
-	}
-	return arg
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
@@ -64,8 +66,22 @@ func (k *kubectlFlags) resolve() (*rest.Config, string, error) {
 	return config, namespace, nil
 }
 
-// readOnly keeps the commands' promise to write nothing, whatever they share with the server: its
-// sources of metrics report their problems as Events.
+// hpaName reads the argument that names an HPA. It also takes kubectl's hpa/NAME, and what
+// kubectl get -o name prints.
+func (k *kubectlFlags) hpaName(arg string) (string, error) {
+	if k.allNamespaces {
+		return "", errors.New("an HPA cannot be named together with -A; name its namespace with -n")
+	}
+	kind, name, _ := strings.Cut(arg, "/")
+	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
+	if name != "" && slices.Contains([]string{"hpa", "horizontalpodautoscaler", "horizontalpodautoscalers"}, kind) {
+		return name, nil
+	}
+	return arg, nil
+}
+
+// readOnly refuses every request but GET. The commands promise to write nothing, yet they share the
+// server's sources of metrics, which would report their problems as Events.
 type readOnly struct{ next http.RoundTripper }
 
 func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {

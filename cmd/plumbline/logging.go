@@ -8,6 +8,9 @@ import (
 	logsapi "k8s.io/component-base/logs/api/v1"
 	_ "k8s.io/component-base/logs/json/register" // It adds json to --logging-format.
 	"k8s.io/klog/v2"
+
+	"github.com/plumbline/plumbline/adapter"
+	"github.com/plumbline/plumbline/adapter/tools/report"
 )
 
 // addLoggingFlags adds the logging flags of any Kubernetes component. It also accepts, and ignores,
@@ -32,4 +35,14 @@ func addLoggingFlags(flags *pflag.FlagSet) *logsapi.LoggingConfiguration {
 		ignored.Hidden, ignored.NoOptDefVal = true, pflag.PFlagFromGoFlag(old).NoOptDefVal
 	})
 	return logging
+}
+
+// discardLog is for a command that runs the server's sources and engine. Their log is meant for an
+// operator, and warnOfProblems prints the part that matters to the command's user.
+func discardLog() { klog.SetLogger(klog.Logger{}) }
+
+func warnOfProblems(out *report.Printer, engine *adapter.Engine) {
+	for _, problem := range engine.Store().Catalog().Problems() {
+		out.Item(0, report.Warn("warning:"), report.Plain(problem.String()))
+	}
 }

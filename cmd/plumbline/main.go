@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/component-base/cli"
 )
@@ -53,3 +54,5 @@ Without a command it serves, and takes the flags of "plumbline serve".`
 	)
 	return root
 }
+
+func hide(flag *pflag.Flag) { flag.Hidden = true }

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
@@ -27,7 +26,7 @@ type rules struct {
 	source *prometheusadapter.Source
 }
 
-// open puts the flags' backend in the store, and returns what makes a file's rules valid.
+// open puts the flags' backend in the store, and returns the option with which a file may hold rules.
 func (r *rules) open(store *config.Store) (option file.Option, err error) {
 	if r.source, err = prometheusadapter.New(store, r.Flags, backends.Env{}); err != nil {
 		return nil, err
@@ -35,8 +34,8 @@ func (r *rules) open(store *config.Store) (option file.Option, err error) {
 	return r.source.ReadRules(), nil
 }
 
-// chooseResource lets the loaded file's resourceRules turn on metrics.k8s.io. If it is on, it gets its
-// definitions with or without them.
+// chooseResource turns on metrics.k8s.io if the loaded file has resourceRules and --apis is not given.
+// Whenever that API is on, its metrics are defined: from resourceRules, or else from cAdvisor's series.
 func (r *rules) chooseResource(apis *server.APIs) {
 	if r.source.HasResourceRules() {
 		apis.DefaultResource()
@@ -76,7 +75,7 @@ type imports struct {
 // retiredFlag is one of kube-metrics-adapter's that has no counterpart.
 type retiredFlag struct {
 	name string
-	// harmless is the value of a switch that asks for nothing. It is empty for a flag with an argument.
+	// harmless is the one value of a boolean flag that is not refused. It is empty for any other flag.
 	harmless string
 	// refusal is empty for a flag that is accepted and ignored.
 	refusal string
@@ -143,8 +142,8 @@ func addServerFlags(flags *pflag.FlagSet, s *kubemetricsadapter.Servers) {
 	flags.StringToStringVar(&s.AdditionalTokenFiles, "additional-prometheus-server-token-file", nil, "File with the bearer token for such a server, as ALIAS=PATH.")
 }
 
-// standAlone reports whether these sources bring their own backend, and so need no file.
-func (i *imports) standAlone() bool {
+// needNoFile reports whether these sources bring their own backend.
+func (i *imports) needNoFile() bool {
 	return i.watchExternalMetrics || i.watchAnnotations && (i.annotations.URL != "" || len(i.annotations.Additional) > 0)
 }
 
@@ -206,12 +205,9 @@ func (i *imports) follow(ctx context.Context, kube *rest.Config, store *config.S
 	if !i.watchAnnotations {
 		return nil
 	}
-	if kube == nil {
-		return errors.New("--watch-hpa-annotations needs a cluster")
-	}
-	client, err := kubernetes.NewForConfig(kube)
+	client, err := clientFor("--watch-hpa-annotations", kube)
 	if err != nil {
-		return fmt.Errorf("creating the Kubernetes client: %w", err)
+		return err
 	}
 	return kubemetricsadapter.Start(ctx, store, client, i.annotations)
 }

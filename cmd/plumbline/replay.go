@@ -3,23 +3,19 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/adapter"
 	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/tools/hpaclient"
 	"github.com/plumbline/plumbline/adapter/tools/replay"
 	"github.com/plumbline/plumbline/adapter/tools/report"
-	"github.com/plumbline/plumbline/config/manifest"
 )
 
 type replayOptions struct {
@@ -70,8 +66,7 @@ func (o *replayOptions) run(command *cobra.Command, args []string) error {
 	if !known {
 		return fmt.Errorf("--output is %q; write text, json or html", o.output)
 	}
-	// The sources log for a server's operator. What matters of that is reported here.
-	klog.SetLogger(klog.Logger{})
+	discardLog()
 	ctx, stop := context.WithCancel(command.Context())
 	defer stop()
 
@@ -84,13 +79,11 @@ func (o *replayOptions) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	defer engine.Close()
-	if hpas, err = chooseHPAs(hpas, args, o.kubectl.allNamespaces); err != nil {
+	if hpas, err = o.chooseHPAs(hpas, args); err != nil {
 		return err
 	}
 	remarks, progress := report.New(command.ErrOrStderr()), report.NewProgress(command.ErrOrStderr())
-	for _, problem := range engine.Store().Catalog().Problems() {
-		remarks.Item(0, report.Warn("warning:"), report.Plain(problem.String()))
-	}
+	warnOfProblems(remarks, engine)
 	options.Announce, options.Progress = func(cost string) { remarks.Line(0, report.Plain(cost)) }, progress.Step
 	result, err := replay.Run(ctx, engine, hpas, options)
 	if progress.Clear(); err != nil {
@@ -109,13 +102,9 @@ func (o *replayOptions) fromFiles(ctx context.Context, command *cobra.Command) (
 			return nil, nil, fmt.Errorf("--%s needs a cluster, and -f reads none; leave one of them out", flag)
 		}
 	}
-	var hpas []*autoscaler.HPA
-	for _, path := range o.files {
-		more, err := readHPAs(path, command.InOrStdin())
-		if err != nil {
-			return nil, nil, err
-		}
-		hpas = append(hpas, more...)
+	hpas, err := readHPAs(o.files, command.InOrStdin())
+	if err != nil {
+		return nil, nil, err
 	}
 	namespace := o.kubectl.overrides.Context.Namespace
 	for _, hpa := range hpas {
@@ -128,28 +117,6 @@ func (o *replayOptions) fromFiles(ctx context.Context, command *cobra.Command) (
 		return nil, nil, err
 	}
 	return hpas, adapter.New(store, adapter.Options{Once: true}), nil
-}
-
-func readHPAs(path string, in io.Reader) ([]*autoscaler.HPA, error) {
-	if path == "-" {
-		path = "standard input"
-	} else {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		in = file
-	}
-	data, err := io.ReadAll(io.LimitReader(in, int64(manifest.Limits.Bytes)+1))
-	if err != nil {
-		return nil, err
-	}
-	hpas, err := manifest.HPAs(path, data)
-	if err == nil && len(hpas) == 0 {
-		err = fmt.Errorf("%s has no HorizontalPodAutoscaler; plumbline convert makes one of a ScaledObject", path)
-	}
-	return hpas, err
 }
 
 func (o *replayOptions) fromCluster(ctx context.Context, _ *cobra.Command) ([]*autoscaler.HPA, *adapter.Engine, error) {
@@ -176,14 +143,15 @@ func (o *replayOptions) fromCluster(ctx context.Context, _ *cobra.Command) ([]*a
 	return hpas, engine, err
 }
 
-func chooseHPAs(hpas []*autoscaler.HPA, args []string, allNamespaces bool) ([]*autoscaler.HPA, error) {
+// chooseHPAs keeps the HPA that the arguments name, or all if they name none.
+func (o *replayOptions) chooseHPAs(hpas []*autoscaler.HPA, args []string) ([]*autoscaler.HPA, error) {
 	if len(args) == 0 {
 		return hpas, nil
 	}
-	if allNamespaces {
-		return nil, errors.New("an HPA cannot be named together with -A; name its namespace with -n")
+	name, err := o.kubectl.hpaName(args[0])
+	if err != nil {
+		return nil, err
 	}
-	name := hpaName(args[0])
 	if hpas = slices.DeleteFunc(hpas, func(hpa *autoscaler.HPA) bool { return hpa.Name != name }); len(hpas) == 0 {
 		return nil, fmt.Errorf("there is no HPA named %q; leave the name out to replay all", name)
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	logsapi "k8s.io/component-base/logs/api/v1"
 	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/klog/v2"
@@ -42,7 +41,7 @@ func newServeCommand() *cobra.Command {
 			}
 			err := o.run(command.Context())
 			if err != nil && o.logging.Format != logsapi.DefaultLogFormat {
-				klog.ErrorS(err, "Cannot serve") // Whoever parses the log needs its last line most.
+				klog.ErrorS(err, "Cannot serve") // A reader of a JSON log would miss a line of plain text.
 				return errReported
 			}
 			return err
@@ -60,8 +59,6 @@ func newServeCommand() *cobra.Command {
 	o.logging = addLoggingFlags(flags)
 	return command
 }
-
-func hide(flag *pflag.Flag) { flag.Hidden = true }
 
 // onlyOldProgramName lets through the "/adapter" that other adapters' manifests pass as an
 // argument. Any other word is a mistyped command.
@@ -117,7 +114,7 @@ func (o *serveOptions) run(signalled context.Context) error {
 		defer page.Close()
 		klog.InfoS("Serving the debug page", "url", "http://"+page.Addr)
 	}
-	own.Register(legacyregistry.Registerer(), engine, currentVersion().Version)
-	klog.InfoS("Starting", "version", currentVersion().Version)
+	own.Register(legacyregistry.Registerer(), engine, currentVersion())
+	klog.InfoS("Starting", "version", currentVersion())
 	return o.server.Run(signalled, engine, consumers)
 }

@@ -29,7 +29,7 @@ type sources struct {
 	rules           rules
 	// team is nil unless a team's ConfigMap may stand without the administrator's file.
 	team *file.TeamCheck
-	// serving is true if the backends are read for others, and not with the user's own rights.
+	// serving is true for the server, which must confine imports. A command has only its user's rights.
 	serving bool
 }
 
@@ -63,17 +63,17 @@ func (s *sources) load(ctx context.Context, live bool) (*config.Store, error) {
 // open reads the file once. The source is nil if the other sources need no file, and none is given.
 func (s *sources) open() (*config.Store, *file.Source, error) {
 	store := config.NewStore()
-	claim, err := s.rules.open(store)
+	readRules, err := s.rules.open(store)
 	if err := errors.Join(err, s.imports.validate()); err != nil {
 		return nil, nil, err
 	}
-	if s.path == "" && s.imports.standAlone() {
+	if s.path == "" && s.imports.needNoFile() {
 		return store, nil, nil
 	}
 	if s.path == "" {
 		return nil, nil, errors.New("--config is required")
 	}
-	source := file.New(s.path, store, claim, file.ForTeams(s.team))
+	source := file.New(s.path, store, readRules, file.ForTeams(s.team))
 	return store, source, source.Load()
 }
 
@@ -90,15 +90,15 @@ func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store,
 	if err := s.imports.follow(ctx, kube, store); err != nil {
 		return nil, err
 	}
-	confined := func([]*config.Backend) error { return nil }
 	if s.serving {
-		confined = s.imports.refuseUnconfined
-	}
-	if err := confined(store.Catalog().Backends()); err != nil {
-		return nil, err
+		if err := s.imports.refuseUnconfined(store.Catalog().Backends()); err != nil {
+			return nil, err
+		}
 	}
 	if source != nil {
-		source.Require(confined)
+		if s.serving {
+			source.Require(s.imports.refuseUnconfined)
+		}
 		go source.Watch(ctx)
 		debug.FreeOSMemory() // Parsing has taken several times the memory that the catalog keeps.
 	}
@@ -107,16 +107,25 @@ func (s *sources) follow(ctx context.Context, kube *rest.Config) (*config.Store,
 	}
 
 	if s.watchConfigMaps {
-		if kube == nil {
-			return nil, errors.New("--watch-configmaps needs a cluster")
-		}
-		client, err := kubernetes.NewForConfig(kube)
+		client, err := clientFor("--watch-configmaps", kube)
 		if err != nil {
-			return nil, fmt.Errorf("creating the Kubernetes client: %w", err)
+			return nil, err
 		}
 		go teams.New(client, store).Run(ctx)
 	}
 	return store, nil
+}
+
+// clientFor returns the client for a flag that needs a cluster. Without one, kube is nil.
+func clientFor(flag string, kube *rest.Config) (kubernetes.Interface, error) {
+	if kube == nil {
+		return nil, fmt.Errorf("%s needs a cluster", flag)
+	}
+	client, err := kubernetes.NewForConfig(kube)
+	if err != nil {
+		return nil, fmt.Errorf("creating the Kubernetes client: %w", err)
+	}
+	return client, nil
 }
 
 // engineIn returns an engine for a command that reads a cluster, and its view of the cluster, once
@@ -147,13 +156,11 @@ func awaitSources(ctx context.Context, store *config.Store) error {
 	err := wait.PollUntilContextTimeout(ctx, interval, patience, true, func(context.Context) (bool, error) {
 		pending = ""
 		for _, source := range store.Status() {
-			switch {
-			case !source.LoadedAt.IsZero():
-			case source.Error != "":
-				pending = source.Name
+			if !source.LoadedAt.IsZero() {
+				continue
+			}
+			if pending = source.Name; source.Error != "" {
 				return false, errors.New(source.Error)
-			default:
-				pending = source.Name
 			}
 		}
 		return pending == "", nil

@@ -12,18 +12,12 @@ import (
 // version is set by the linker. Without that, the module's version stands in.
 var version string
 
-type versionInfo struct {
-	Version  string `json:"version"`
-	Go       string `json:"go"`
-	Platform string `json:"platform"`
-}
-
-func currentVersion() versionInfo {
+func currentVersion() string {
 	module := ""
 	if build, ok := debug.ReadBuildInfo(); ok {
 		module = build.Main.Version
 	}
-	return versionInfo{cmp.Or(version, module, "(devel)"), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	return cmp.Or(version, module, "(devel)")
 }
 
 func newVersionCommand() *cobra.Command {
@@ -32,8 +26,7 @@ func newVersionCommand() *cobra.Command {
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			info := currentVersion()
-			_, err := fmt.Fprintln(command.OutOrStdout(), "plumbline", info.Version, info.Go, info.Platform)
+			_, err := fmt.Fprintln(command.OutOrStdout(), "plumbline", currentVersion(), runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH)
 			return err
 		},
 	}
