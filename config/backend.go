@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
-// configured is a backend with what only this package needs of it.
+// configured is a Backend with the facts that only this package needs.
 type configured struct {
 	*Backend
 	part partKey
@@ -29,6 +28,8 @@ type configured struct {
 // backendList holds the backends in force, each kind's default first.
 type backendList []configured
 
+// newBackendList drops an imported backend that has the name of a native one, and faults two of one
+// rank that share a name.
 func newBackendList(parts []*part) backendList {
 	var list backendList
 	for _, p := range parts {
@@ -110,7 +111,7 @@ func defineBackend(d *BackendDeclaration) *Backend {
 	}
 	problems = append(problems, validateCoverage("defaults.minCoverage", spec.Defaults.MinCoverage)...)
 	b.Digest = strictyaml.Digest(b.Name, b.Kind, b.Settings)
-	b.Problems = slices.Concat([]Problem(d.unread), report(d.Place, problems, d.unread))
+	b.Problems = slices.Concat([]Problem(d.unread), placeProblems(d.Place, problems, d.unread))
 	return b
 }
 
@@ -164,6 +165,7 @@ func (list backendList) choose(d *Declaration, kind string) (configured, []Probl
 	return fail("there is no backend named %q; %s", clip(name), fix)
 }
 
+// vary returns the backend as an import changes it, such as with another role.
 func (b configured) vary(v *Variation) (configured, []Problem) {
 	varied := *b.Backend
 	varied.Name += "/" + v.Name
@@ -174,20 +176,4 @@ func (b configured) vary(v *Variation) (configured, []Problem) {
 	varied.Digest = strictyaml.Digest(varied.Name, varied.Kind, varied.Settings)
 	b.Backend, b.policy = &varied, b.policy+varied.Digest
 	return b, nil
-}
-
-const unprintable = "%q must be printable text of at most %d bytes, with no space at either end"
-
-func isPrintable(name string) bool {
-	return len(name) <= maxNameBytes && name == strings.TrimSpace(name) &&
-		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
-}
-
-// clip shortens a user's word for a message that quotes it.
-func clip(word string) string {
-	const longest = 80
-	if len(word) <= longest {
-		return word
-	}
-	return message.Clip(word, longest)
 }

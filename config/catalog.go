@@ -103,6 +103,7 @@ func (c *Catalog) list() {
 	c.definitions, c.backends = slices.Clip(c.definitions), slices.Clip(c.backends)
 }
 
+// replaced reports whether a native metric hides an imported one from every namespace that may read it.
 func (c *Catalog) replaced(def *Definition) bool {
 	readers := def.Namespaces
 	if len(readers) == 0 {
@@ -151,6 +152,7 @@ func (c *Catalog) ProblemsOfNamespace(source, namespace string) []Problem {
 	return problems
 }
 
+// report adds up what became of a part's backends, and of its metrics in every namespace.
 func (c *Catalog) report(p *part) partReport {
 	total := partReport{problems: slices.Clone(p.Problems)}
 	for _, b := range c.configured {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/plumbline/plumbline/backends"
@@ -13,15 +12,12 @@ import (
 	"github.com/plumbline/plumbline/config/internal/strictyaml"
 )
 
-const noAge = "must be above zero, or every sample would be too old"
-
-const defaultMinCoverage = 0.9
-
 // byPod matches a query that groups by something like a pod.
 var byPod = regexp.MustCompile(`(?i)\bby\s*\([^)]*pod`)
 
-// compiled holds the costly part of definitions. It knows no line, so it outlives edits around them.
-// A key covers a declaration and its options, so a new address of its backend compiles nothing.
+// compiled holds the templates of metrics, or the problems that left none, for the next catalog to reuse.
+// A key covers a declaration and its options, but not its line or its backend's address, so a change of
+// those compiles nothing.
 type compiled struct {
 	templates map[digest]backends.Template
 	problems  map[digest][]Problem
@@ -35,7 +31,7 @@ type definer struct {
 	after  compiled
 }
 
-// digest covers all of a declaration that has a meaning, so not its place.
+// digest covers everything in a declaration but its place.
 func (d *Declaration) digest() digest {
 	i := d.imported()
 	return digestOf(strictyaml.Canonical(&d.Spec), d.Scope, i.Kind, i.Digest, i.Request, fmt.Sprint(d.Team, d.Unconfined, d.Rank, i.PerReplica, i.Window))
@@ -55,7 +51,7 @@ func (f *definer) define(d digested) *Definition {
 		problems = append(problems, f.attachQuery(def, d.Declaration)...)
 	}
 	def.MinCoverage = *cmp.Or(d.Spec.MinCoverage, def.defaults().MinCoverage, new(defaultMinCoverage))
-	def.addProblems(slices.Concat(imported.Problems, d.unread, report(d.Place, problems, d.unread))...)
+	def.addProblems(slices.Concat(imported.Problems, d.unread, placeProblems(d.Place, problems, d.unread))...)
 	return def
 }
 
@@ -65,61 +61,6 @@ func (def *Definition) addProblems(problems ...Problem) {
 		def.Problems = append(def.Problems, problem)
 		def.Digest = digestOf(def.Digest, problem.Message).String()
 	}
-}
-
-// applyPolicy sets what does not depend on the query.
-func (def *Definition) applyPolicy(d *Declaration) []Problem {
-	policy := &d.Spec.Policy
-	def.Reduce, def.Max = policy.Reduce, MaxValue
-	def.ZeroOnEmpty, def.ZeroOnNaN = policy.OnEmpty == backends.OnZero, policy.OnNaN == backends.OnZero
-	var problems []Problem
-	bound := func(key string, given, target *float64) {
-		switch {
-		case given == nil:
-		case *given >= 0 && *given <= MaxValue:
-			*target = *given
-		default:
-			problems = append(problems, problemf(key, "must be between 0 and %g, since an HPA misreads any other value", MaxValue))
-		}
-	}
-	bound("min", policy.Min, &def.Min)
-	bound("max", policy.Max, &def.Max)
-	if def.Min > def.Max {
-		problems = append(problems, problemf("max", "%g is below min, which is %g", def.Max, def.Min))
-	}
-	if policy.MaxAge != nil && *policy.MaxAge <= 0 {
-		problems = append(problems, problemf("maxAge", noAge))
-	}
-	problems = append(problems, validateCoverage("minCoverage", policy.MinCoverage)...)
-	if def.Reduce == Each && d.Spec.Object != nil {
-		problems = append(problems, problemf("reduce", "each is for external metrics, since an object has one value; write sum, min, max or avg"))
-	}
-	const needsProof = "zero needs a proof that the source is alive but idle; add zeroIf"
-	if proof := d.Spec.ZeroIf; proof == nil || proof.Metric == nil && strings.TrimSpace(proof.Text) == "" {
-		if def.ZeroOnEmpty {
-			problems = append(problems, problemf("onEmpty", needsProof))
-		}
-		if def.ZeroOnNaN {
-			problems = append(problems, problemf("onNaN", needsProof))
-		}
-	}
-	switch fallback := policy.Fallback; {
-	case fallback == nil:
-	case slices.ContainsFunc(fallback.Except, func(r backends.Reason) bool { return !slices.Contains(backends.Reasons(), r) }):
-		problems = append(problems, problemf("fallback.except", "must list reasons as errors spell them, such as [NoData, Stale]"))
-	case fallback.Replicas < 1:
-		problems = append(problems, problemf("fallback.replicas", "must be at least 1"))
-	case !d.unread.has(func(path []string) bool { return within(path, []string{"fallback"}) }):
-		def.Fallback = fallback
-	}
-	return problems
-}
-
-func validateCoverage(path string, share *float64) []Problem {
-	if share != nil && (*share < 0 || *share > 1) {
-		return []Problem{problemf(path, "must be a share between 0 and 1; write 0.9 for 90%%, or 0 to accept any")}
-	}
-	return nil
 }
 
 // attachQuery sets the backend, the template, and what follows from them.
@@ -218,27 +159,4 @@ func (def *Definition) options(d *Declaration) backends.Options {
 		}
 	}
 	return options
-}
-
-func (def *Definition) applyAges(d *Declaration, traits backends.Traits) {
-	usual := firstGiven(traits.CacheFor, def.defaults().CacheFor)
-	def.MaxAge, def.CacheFor = traits.MaxAge, firstGiven(usual, d.Spec.CacheFor)
-	// Raised and not refused, so that an administrator who lifts the floor breaks no team's metric.
-	if d.Team && def.CacheFor < usual {
-		def.CacheFor = usual
-		def.Warnings = append(def.Warnings, fmt.Sprintf("cacheFor is raised to the backend's %s, the least that a team may set", backends.Duration(usual)))
-	}
-	if def.CacheFor > def.MaxAge {
-		def.Warnings = append(def.Warnings, fmt.Sprintf("cacheFor (%s) is longer than maxAge (%s), so a reading is replaced sooner, as it reaches maxAge; lower cacheFor or raise maxAge",
-			backends.Duration(def.CacheFor), backends.Duration(def.MaxAge)))
-	}
-}
-
-func firstGiven(otherwise time.Duration, choices ...*backends.Duration) time.Duration {
-	for _, choice := range choices {
-		if choice != nil {
-			return time.Duration(*choice)
-		}
-	}
-	return otherwise
 }

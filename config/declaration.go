@@ -28,9 +28,9 @@ type Content struct {
 	Metrics  []Declaration
 	// Problems belong to no metric and no backend.
 	Problems []Problem
-	// Mentions holds, by namespace, what [Mentioned] found in each of a team's texts. While the part has a
+	// mentions holds, by namespace, what [Mentioned] found in each of a team's texts. While the part has a
 	// problem, the names that it does not define answer InvalidConfig.
-	Mentions map[string][]string
+	mentions map[string][]string
 	// Created orders the parts of a namespace. Past its limits, the older keep their place.
 	Created time.Time
 	// Derive gives, by namespace, the imported metrics for the backends in force, each kind's default
@@ -44,11 +44,11 @@ func (c *Content) Add(other Content) {
 	c.Backends = append(c.Backends, other.Backends...)
 	c.Metrics = append(c.Metrics, other.Metrics...)
 	c.Problems = append(c.Problems, other.Problems...)
-	for namespace, names := range other.Mentions {
-		if c.Mentions == nil {
-			c.Mentions = map[string][]string{}
+	for namespace, names := range other.mentions {
+		if c.mentions == nil {
+			c.mentions = map[string][]string{}
 		}
-		c.Mentions[namespace] = append(c.Mentions[namespace], names...)
+		c.mentions[namespace] = append(c.mentions[namespace], names...)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"encoding/hex"
 )
 
-// digest stands for a list of texts. It is too long for a team to find another list with the same one.
+// digest is the hash of a list of texts. It is long enough that a team cannot forge a collision.
 type digest [16]byte
 
 func digestOf(texts ...string) digest {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -93,4 +94,11 @@ func validateName(name string, external bool) []Problem {
 		return nil
 	}
 	return []Problem{problem}
+}
+
+const unprintable = "%q must be printable text of at most %d bytes, with no space at either end"
+
+func isPrintable(name string) bool {
+	return len(name) <= maxNameBytes && name == strings.TrimSpace(name) &&
+		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
 }

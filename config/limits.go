@@ -23,10 +23,10 @@ const (
 	teamMemory = 128 << 20
 
 	maxNameBytes = 512
-	// These end the report on a text, a metric or a backend that is plainly something else.
+	// These bound the problems that are reported for one text, and for one metric or backend.
 	maxTopLevelProblems = 10
 	maxProblems         = 25
-	// maxTeamQueryProblems is lower, since Size cannot know of them in advance.
+	// maxTeamQueryProblems is lower, since they take memory that Size, which compiles nothing, cannot count.
 	maxTeamQueryProblems = 4
 )
 
@@ -51,35 +51,35 @@ func (d *Declaration) OutOfMemory() Problem {
 		"of its namespace are left out until it has; remove or shorten some"}
 }
 
-// usage is what the users of one namespace have declared so far.
-type usage struct {
+// tally counts what the users of one namespace have declared so far, against a team's limits.
+type tally struct {
 	metrics, promQL int
-	// imports goes by source.
+	// imports counts the imported metrics of each source.
 	imports map[string]int
-	// names are those that HPAs' annotations share, which count once towards metrics.
+	// names is true for each counted name from HPAs' annotations. HPAs that share one count as one metric.
 	names map[string]bool
 }
 
 // admit counts a metric, or returns the problem of one that is past a limit.
-func (u *usage) admit(source string, d *Declaration) (problem Problem, over bool) {
+func (t *tally) admit(source string, d *Declaration) (problem Problem, over bool) {
 	if !d.Team {
 		return Problem{}, false
 	}
 	if d.Rank == Imported {
-		u.imports[source]++
+		t.imports[source]++
 	}
-	if name, request := d.Spec.Name, d.imported().Request; d.confined() && (request == "" || !u.names[name]) {
-		u.metrics++
-		u.names[name] = request != "" && u.metrics <= MaxTeamMetrics
-		over = u.metrics > MaxTeamMetrics
+	if name, request := d.Spec.Name, d.imported().Request; d.confined() && (request == "" || !t.names[name]) {
+		t.metrics++
+		t.names[name] = request != "" && t.metrics <= MaxTeamMetrics
+		over = t.metrics > MaxTeamMetrics
 	}
 	var limit string
 	switch {
 	case over:
 		limit = fmt.Sprintf("%d metrics, so this one and those after it are left out; remove some", MaxTeamMetrics)
-	case d.Rank == Imported && u.imports[source] > maxImports:
+	case d.Rank == Imported && t.imports[source] > maxImports:
 		limit = fmt.Sprintf("%d metrics from %s, so this one and the newer ones are left out; remove some", maxImports, source)
-	case u.promQL+d.promQLBytes() > maxTeamPromQL:
+	case t.promQL+d.promQLBytes() > maxTeamPromQL:
 		limit = fmt.Sprintf("%d KiB of PromQL, so this metric and others that do not fit are left out; move long queries into recording rules", maxTeamPromQL>>10)
 	default:
 		return Problem{}, false
@@ -88,9 +88,9 @@ func (u *usage) admit(source string, d *Declaration) (problem Problem, over bool
 }
 
 // charge counts the queries of a metric. One that was refused holds no memory, and takes no room.
-func (u *usage) charge(d *Declaration, def *Definition) {
+func (t *tally) charge(d *Declaration, def *Definition) {
 	if d.Team && def.Template != nil {
-		u.promQL += d.promQLBytes()
+		t.promQL += d.promQLBytes()
 	}
 }
 

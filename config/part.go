@@ -27,7 +27,7 @@ func newPart(key partKey, content Content) *part {
 		return nil
 	}
 	p := &part{Content: content, key: key, byScope: map[string][]digested{}}
-	for namespace := range content.Mentions {
+	for namespace := range content.mentions {
 		p.byScope[namespace] = nil
 	}
 	for namespace := range content.Derive {
@@ -60,7 +60,7 @@ func sortedParts(parts map[partKey]*part) []*part {
 	return slices.SortedFunc(maps.Values(parts), compareParts)
 }
 
-// with returns the catalog in which changed parts replace those with the same key; a nil one removes it.
+// with returns the catalog in which changed parts replace those with the same key. A nil part removes its key.
 // Only the namespaces that they touch are defined again, unless they change a backend. Draft is the result
 // of an earlier call with the same changes, or empty. What c or draft has compiled is not compiled again.
 func (c *Catalog) with(changed map[partKey]*part, draft *Catalog) *Catalog {

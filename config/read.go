@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -129,45 +128,4 @@ func decode[T MetricSpec | BackendSpec](origin string, node *yaml.Node, spec *T)
 // has reports whether the path of any unread value passes a test.
 func (u unreadValues) has(test func(path []string) bool) bool {
 	return slices.ContainsFunc(u, func(p Problem) bool { return test(p.Path) })
-}
-
-func problemAt(origin string, line int, format string, args ...any) []Problem {
-	return []Problem{{Source: position(origin, line), Message: fmt.Sprintf(format, args...)}}
-}
-
-// within reports whether path is prefix, or lies below it.
-func within(path, prefix []string) bool {
-	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
-}
-
-// report places problems, leaving out those that only follow from a value that could not be read.
-func report(place Place, problems []Problem, unread unreadValues) []Problem {
-	var placed []Problem
-	for _, problem := range problems {
-		if len(placed) < maxProblems && !unread.has(func(path []string) bool {
-			return within(problem.Path, path) || within(path, problem.Path)
-		}) {
-			placed = append(placed, place.problem(problem))
-		}
-	}
-	return placed
-}
-
-// problemf makes a problem at a path whose keys are joined by dots.
-func problemf(path, format string, args ...any) Problem {
-	return Problem{
-		Path:    strings.FieldsFunc(path, func(r rune) bool { return r == '.' }),
-		Message: fmt.Sprintf(format, args...),
-	}
-}
-
-// under moves the problems of a block below its key. A metric's zeroIf stands beside the block.
-func under(key string, problems []Problem) []Problem {
-	moved := slices.Clone(problems)
-	for i, problem := range moved {
-		if !within(problem.Path, []string{"zeroIf"}) {
-			moved[i].Path = slices.Concat([]string{key}, problem.Path)
-		}
-	}
-	return moved
 }

@@ -26,8 +26,8 @@ func (r reservation) definition(id Identity) *Definition {
 	}
 }
 
-// mentions are the names that stand in a part with problems.
-type mentions struct {
+// mentionedNames are the names that stand in a part with problems, and are therefore reserved.
+type mentionedNames struct {
 	reservation
 	// lists each have names in lower case, between line breaks. A map would take many times the
 	// memory of the text that they came from.
@@ -79,7 +79,8 @@ var (
 	ownBlocks = []string{"metrics", "prometheus", "cloudwatch", "object", "namespaces", "fallback", "zeroIf", "filters", "dimensions", "inputs"}
 )
 
-// Mentioned returns content that has only the Mentions of a team's text, which need not be valid YAML.
+// Mentioned returns content that defines nothing, but notes each metric's name in a team's text, which
+// need not be valid YAML.
 func Mentioned(namespace string, text []byte) Content {
 	// Without its NUL bytes, UTF-16 reads like ASCII.
 	plain := comment.ReplaceAllString(strings.ReplaceAll(string(text), "\x00", ""), "")
@@ -98,9 +99,9 @@ func Mentioned(namespace string, text []byte) Content {
 	return Mentioning(namespace, names)
 }
 
-// Mentioning returns content that has only these Mentions.
+// Mentioning is Mentioned for names that are already known.
 func Mentioning(namespace string, names []string) Content {
 	slices.Sort(names)
 	list := "\n" + strings.ToLower(strings.Join(slices.Compact(names), "\n")) + "\n"
-	return Content{Mentions: map[string][]string{namespace: {list}}}
+	return Content{mentions: map[string][]string{namespace: {list}}}
 }

@@ -32,7 +32,7 @@ type Store struct {
 }
 
 type sourceState struct {
-	gates    bool
+	awaited  bool
 	loadedAt time.Time
 	failure  string
 }
@@ -67,9 +67,9 @@ func (s *Store) OnChange(listener func(*Catalog)) {
 }
 
 // Await makes Synced false until a source has delivered. A source that depends on a backend must
-// not call it, since readiness never may.
+// not call it, or an outage of that backend would make the adapter unready.
 func (s *Store) Await(source string) {
-	s.update(source, func(state *sourceState) { state.gates = true })
+	s.update(source, func(state *sourceState) { state.awaited = true })
 }
 
 // Set replaces one part of the administrator's sources, and empty content removes it. It counts as a
@@ -168,7 +168,7 @@ func (s *Store) Synced() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, state := range s.sources {
-		if state.gates && state.loadedAt.IsZero() {
+		if state.awaited && state.loadedAt.IsZero() {
 			return false
 		}
 	}

@@ -1,5 +1,5 @@
 // Package convert turns other adapters' files into a native configuration, and into the HPAs that go
-// with it. It accounts for all that it is given, and repeats no secret.
+// with it. Whatever it leaves out gets a remark, and it prints no secret.
 package convert
 
 import (
@@ -24,7 +24,7 @@ type Input struct {
 	Data []byte
 }
 
-// Options say what the files do not.
+// Options supply what the files leave open.
 type Options struct {
 	// Namespace is that of an object without one. Empty means "default".
 	Namespace string
@@ -73,7 +73,7 @@ type converter struct {
 	args []string
 	// keepsRules and keepsExternalRules are true once there are rules whose metrics' names are not all known.
 	keepsRules, keepsExternalRules bool
-	// backendNames goes by the digest of a backend's settings, secrets included.
+	// backendNames is keyed by the digest of a backend's settings, secrets included.
 	backendNames map[string]string
 	// names are those of the metrics so far, and externalMetrics those that come from ExternalMetrics.
 	names, externalMetrics readers
@@ -141,7 +141,8 @@ func Convert(ctx context.Context, inputs []Input, options Options) (*Result, err
 	return &c.Result, ctx.Err()
 }
 
-// sortOut learns from an item what others depend on, and reports whether it is converted by itself.
+// sortOut records what other items need to know of this one, such as an authentication or an HPA's
+// selectors. It reports whether the item is still to be converted.
 func (c *converter) sortOut(it *item) bool {
 	identity := objectName{it.Kind, it.Namespace, it.Name}
 	switch {

@@ -93,7 +93,7 @@ func (r *release) carryOver(values *yaml.Node) {
 		}
 		set(cmp.Or(same.ours, same.theirs), node)
 	}
-	// An account that the old release has made goes with it.
+	// A service account that the old release has made is deleted with that release.
 	if create := take("serviceAccount.create"); create.Value == "false" {
 		set("serviceAccount.create", create)
 		set("serviceAccount.name", take("serviceAccount.name"))

@@ -168,7 +168,7 @@ func (r *reader) configMap(file string, root *yaml.Node) {
 			r.found = true
 			r.content.Add(config.ReadTeam(origin, cmp.Or(strictyaml.Text(root, "metadata", "namespace"), r.namespace, "default"), text))
 		case r.hasQuery && !queryKey.Match(text):
-			// It is another program's, whatever its keys are called.
+			// The configuration is elsewhere in the file, so this text is another program's.
 		case len(entries) == 1 || slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(entry.Key)) ||
 			strings.Contains(entry.Value.Value, config.APIVersion):
 			r.text(origin, text)

@@ -24,8 +24,8 @@ type TeamCheck struct {
 func ForTeams(check *TeamCheck) Option { return func(s *Source) { s.team = check } }
 
 func (t *TeamCheck) assumeBackends(content *config.Content) error {
-	notATeams := func(d config.Declaration) bool { return !d.Team }
-	if len(content.Backends) > 0 || slices.ContainsFunc(content.Metrics, notATeams) {
+	byAdministrator := func(d config.Declaration) bool { return !d.Team }
+	if len(content.Backends) > 0 || slices.ContainsFunc(content.Metrics, byAdministrator) {
 		return nil
 	}
 	assumed := map[string]bool{}

@@ -57,9 +57,9 @@ func (o Object) Releases() (releases []Release) {
 
 // release reads values that are a mapping or a text. Elsewhere are the keys that name further values.
 func (o Object) release(chart string, values *yaml.Node, elsewhere ...*yaml.Node) Release {
-	r := Release{Chart: path.Base("/" + chart), Values: values}
-	if chart == "" {
-		r.Chart = ""
+	r := Release{Values: values}
+	if chart != "" {
+		r.Chart = path.Base(chart)
 	}
 	for _, node := range slices.DeleteFunc(elsewhere, strictyaml.IsEmpty) {
 		r.addGap(o.Origin, node.Line, "some values are not in this file; give the output of helm get values, or the file that holds them")

@@ -95,16 +95,16 @@ type team struct {
 	events    *reporter
 	// turns is the semaphore for large texts, which all teams share.
 	turns chan struct{}
-	// known goes by the name of the part, which is namespace/name.
+	// known is keyed by the name of the part, which is namespace/name.
 	known map[string]*configMap
 }
 
-// configMap is what is remembered of one.
+// configMap is what a team remembers of one ConfigMap between changes.
 type configMap struct {
 	kubesource.Entry[data]
 	// lastGood holds the metrics of each data key, from its last text that could be read.
 	lastGood map[string][]config.Declaration
-	// reported is a digest of the problems that it was last told of.
+	// reported is a digest of the problems in its last Event.
 	reported string
 }
 

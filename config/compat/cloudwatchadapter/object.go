@@ -31,7 +31,7 @@ type Metric struct {
 }
 
 type spec struct {
-	// Name was never read: the metric goes by the name of the object.
+	// Name is ignored, as by the old adapter: the metric has the name of the object.
 	Name    *yaml.Node `yaml:"name"`
 	Region  string     `yaml:"region"`
 	RoleARN string     `yaml:"roleArn"`

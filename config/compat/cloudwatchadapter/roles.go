@@ -27,7 +27,8 @@ func ParseRoles(patterns []string) (Roles, error) {
 	return roles, nil
 }
 
-// claim is a namespace's claim to a role that another namespace may have a better one to.
+// claim is a role whose name fits this namespace, and may also fit a longer one, as shop-eu-app fits shop
+// and shop-eu. It is checked against the cluster's namespaces at each request.
 type claim struct {
 	namespace, role string
 	// patterns are those that the role may match for some namespace.

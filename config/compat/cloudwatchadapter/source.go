@@ -57,7 +57,7 @@ func Start(ctx context.Context, store *config.Store, client dynamic.Interface, r
 	}).Run(ctx)
 }
 
-// Unconfined returns the backend of the list all of which any ExternalMetric could read, or nil.
+// Unconfined returns the backend that any ExternalMetric could read without restriction, or nil.
 func Unconfined(list []*config.Backend) *config.Backend {
 	if b := kubesource.DefaultBackend(list, backendKind, ""); b != nil && b.Tenants == nil && len(b.Problems) == 0 {
 		return b
@@ -103,7 +103,7 @@ func (o object) declare(list []*config.Backend, roles Roles) config.Declaration 
 		d.Import.Variation = &config.Variation{Name: o.RoleARN, Apply: o.assumeRole}
 	}
 	d.Import.Problems = config.ProblemsIn(d.Place.Origin, problems...)
-	// A team cannot choose a region, but to name the backend's own is no choice.
+	// A team's query may not have a region, so one that only repeats the backend's is left out.
 	if backend != nil && o.Region != regionOf(backend) {
 		o.Query.Region = o.Region
 	}
@@ -119,7 +119,7 @@ func regionOf(b *config.Backend) string {
 	return cmp.Or(settings.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
 }
 
-// assumeRole replaces the backend's own role, whose external id is not for another.
+// assumeRole replaces the backend's own role, and drops the external id that belongs to it.
 func (o object) assumeRole(configured backends.Settings) backends.Settings {
 	settings := *configured.(*cloudwatch.Settings)
 	if settings.RoleARN != o.RoleARN {
@@ -134,7 +134,8 @@ func (o object) compile(options backends.Options) (backends.Template, []backends
 		if o.claim != nil {
 			template = claimedRole{template, o.claim}
 		}
-		return anySelector{template}, nil
+		// The name alone says which metric is meant, and HPAs carry selectors that never had an effect.
+		return kubesource.WithoutSelector{Template: template}, nil
 	}
 	for i, problem := range problems {
 		problems[i].Path = pathInObject(problem.Path)
@@ -151,13 +152,4 @@ func pathInObject(path []string) []string {
 		return slices.Concat([]string{"spec", "queries[" + path[1] + "]"}, path[2:])
 	}
 	return []string{"spec", "queries", strings.Join(path, ".")}
-}
-
-// anySelector answers alike whatever the HPA's selector is. In this format the name alone says which
-// metric is meant, and HPAs carry selectors that never had an effect.
-type anySelector struct{ backends.Template }
-
-func (t anySelector) Resolve(request backends.Request) (backends.Query, error) {
-	request.Selector = nil
-	return t.Template.Resolve(request)
 }

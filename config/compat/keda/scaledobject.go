@@ -43,7 +43,7 @@ type Output interface {
 	Note(format string, args ...any)
 }
 
-// Options say what a ScaledObject does not.
+// Options supply what a ScaledObject leaves open.
 type Options struct {
 	// Authentications are the TriggerAuthentications and ClusterTriggerAuthentications of the input.
 	Authentications []manifest.Object
@@ -97,7 +97,7 @@ type translation struct {
 	spec   spec
 
 	hpa autoscalingv2.HorizontalPodAutoscalerSpec
-	// withheld is true once it is known that an HPA would scale otherwise than the ScaledObject.
+	// withheld is true if no HPA is to be printed, since none would scale as the ScaledObject does.
 	withheld bool
 }
 
@@ -176,7 +176,7 @@ func (t *translation) setTargetAndBounds() {
 	}
 }
 
-// noteOperatorSettings accounts for what KEDA's operator does beside the HPA.
+// noteOperatorSettings remarks on the keys that KEDA's operator acts on, and an HPA cannot.
 func (t *translation) noteOperatorSettings() {
 	if t.spec.PollingInterval != nil && !slices.ContainsFunc(t.spec.Triggers, func(s triggerSpec) bool { return s.UseCachedMetrics }) {
 		t.Note("pollingInterval is left out: the HPA controller sets the pace")

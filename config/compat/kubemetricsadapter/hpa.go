@@ -29,7 +29,7 @@ const (
 	legacyName = "prometheus-query"
 )
 
-// HPA is what the annotations of one say. Its status plays no part.
+// HPA is what one HPA's annotations say. Its status plays no part.
 type HPA struct {
 	Queries []Query
 	// Unused are the annotations of the format that have no effect.
@@ -85,7 +85,7 @@ func Read(object *autoscalingv2.HorizontalPodAutoscaler) HPA {
 	hpa := HPA{namespace: object.Namespace, name: object.Name, target: object.Spec.ScaleTargetRef}
 	r := reader{namespace: object.Namespace, sections: map[subject]section{}, unused: map[string]bool{}}
 	for _, key := range slices.Sorted(maps.Keys(object.Annotations)) {
-		r.file(key, object.Annotations[key])
+		r.add(key, object.Annotations[key])
 	}
 	for i, metric := range object.Spec.Metrics {
 		if q, ok := r.metric(metric); ok {
@@ -97,7 +97,8 @@ func Read(object *autoscalingv2.HorizontalPodAutoscaler) HPA {
 	return hpa
 }
 
-func (r *reader) file(key, value string) {
+// add puts an annotation of the format into the section of its metric.
+func (r *reader) add(key, value string) {
 	rest, ours := strings.CutPrefix(key, Prefix)
 	if !ours {
 		return
@@ -190,7 +191,7 @@ func (r *reader) object(source *autoscalingv2.ObjectMetricSource) (Query, bool) 
 	}
 	query, _ := r.get(s, "query")
 	q.PromQL = cmp.Or(query, matchLabels(id.Selector)["query"])
-	// Even "false" turns it on. Targets were tuned to the number that came of that.
+	// As in the old adapter, even "false" turns it on, since targets were tuned to the divided value.
 	_, q.PerReplica = r.get(s, "per-replica")
 	r.finish(&q, s, "object")
 	return q, true
@@ -208,7 +209,7 @@ func (r *reader) finish(q *Query, s section, kind string) {
 	}
 }
 
-// refuse accounts for all annotations of a metric that is not served.
+// refuse faults a metric, and keeps its annotations from also being reported as unused.
 func (r *reader) refuse(q *Query, s section, problem string) {
 	q.Problem = problem
 	for _, a := range s {

@@ -86,7 +86,7 @@ func (s Servers) offered(list []*config.Backend, namespace string) (offered []*c
 	}), usual
 }
 
-// Unconfined returns a backend of the list all of which any HPA's annotations could read, or nil.
+// Unconfined returns a backend that any HPA's annotations could read without restriction, or nil.
 func (s Servers) Unconfined(list []*config.Backend) *config.Backend {
 	offered, _ := s.offered(list, "")
 	for _, b := range offered {

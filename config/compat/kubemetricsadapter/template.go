@@ -5,8 +5,10 @@ import (
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/prometheus"
+	"github.com/plumbline/plumbline/config/internal/kubesource"
 )
 
+// compile ignores the HPA's selector, which has only served to choose the query.
 func (q Query) compile(options backends.Options) (backends.Template, []backends.Problem) {
 	compiled, problems := prometheus.Compile(prometheus.Spec{Query: q.PromQL}, "", options)
 	switch {
@@ -15,16 +17,8 @@ func (q Query) compile(options backends.Options) (backends.Template, []backends.
 	case q.PerReplica:
 		return &perReplica{Template: compiled, query: q.PromQL, options: options}, nil
 	default:
-		return withoutSelector{compiled}, nil
+		return kubesource.WithoutSelector{Template: compiled}, nil
 	}
-}
-
-// withoutSelector is a template whose selector was used up in choosing it.
-type withoutSelector struct{ backends.Template }
-
-func (t withoutSelector) Resolve(request backends.Request) (backends.Query, error) {
-	request.Selector = nil
-	return t.Template.Resolve(request)
 }
 
 // perReplica divides within the query, so that a cached reading is never served for another count.
@@ -51,7 +45,7 @@ func (t *perReplica) Resolve(request backends.Request) (backends.Query, error) {
 		if len(problems) > 0 {
 			return nil, backends.Errorf(backends.InvalidConfig, "correct the HPA's annotations", "with per-replica: %s", problems[0].Message)
 		}
-		t.replicas, t.divided = request.Replicas, withoutSelector{divided}
+		t.replicas, t.divided = request.Replicas, kubesource.WithoutSelector{Template: divided}
 	}
 	return t.divided.Resolve(request)
 }

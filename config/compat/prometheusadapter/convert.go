@@ -44,9 +44,8 @@ type Conversion struct {
 	Notes []config.Problem
 }
 
-// Convert translates the rules in a file, which may be the manifest of a ConfigMap, but not those of
-// Charts. It fails if the
-// flags are wrong, or with a config.Unreadable.
+// Convert translates the rules in a file, which may be the manifest of a ConfigMap. It passes over Helm
+// values, which Charts reads. It fails if the flags are wrong, or with a config.Unreadable.
 func Convert(ctx context.Context, origin string, data []byte, options ConvertOptions) (Conversion, error) {
 	store := config.NewStore()
 	s, err := New(store, options.Flags, options.Env)
@@ -95,7 +94,7 @@ type converter struct {
 	labels map[search][]string
 }
 
-// once keeps a catch-all rule from saying the same for each of its metrics.
+// once keeps a catch-all rule from repeating a remark for each of its metrics.
 func once(problems *[]config.Problem, problem config.Problem) {
 	if !slices.ContainsFunc(*problems, problem.Equal) {
 		*problems = append(*problems, problem)

@@ -137,8 +137,8 @@ func (s *Source) tasks(all bool) map[search]task {
 	return tasks
 }
 
-// discover reports whether any search has failed. Results take effect together unless a search is
-// slow, so that a catch-all rule does not answer for a later rule that is about to be heard from.
+// discover runs the searches, and reports whether any has failed. Unless one is slow, their results take
+// effect together. Otherwise a catch-all rule would briefly answer for names that a later rule overrides.
 func (s *Source) discover(ctx context.Context, all bool) (failed bool) {
 	tasks := s.tasks(all)
 	indexes := indexes{source: s, open: map[string]*prometheus.Index{}}

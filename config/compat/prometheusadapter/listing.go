@@ -11,8 +11,8 @@ import (
 	"github.com/plumbline/plumbline/backends/prometheus"
 )
 
-// remembered is how long a name outlives its series. Meanwhile its metric says what became of the
-// series, which NotConfigured could not, and works again the moment that it is back.
+// remembered is how long a name stays defined after its series has gone. Meanwhile the metric's error says
+// what became of the series, where NotConfigured would mislead, and it works as soon as the series is back.
 const remembered = 24 * time.Hour
 
 // search is one seriesQuery on one backend. Rules that have it in common share its calls.

@@ -28,7 +28,7 @@ type metric struct {
 	namespaceLabel string
 }
 
-// spec has no query.
+// spec is the metric in the native format, without its query.
 func (m metric) spec() config.MetricSpec {
 	written := &m.rule.spec
 	spec := config.MetricSpec{Name: m.name, Backend: written.Backend, Namespaces: written.Namespaces, Policy: written.Policy}
@@ -133,7 +133,7 @@ func (t *lazyTemplate) Resolve(request backends.Request) (backends.Query, error)
 
 const fixRule = "correct the rule, which takes effect without a restart"
 
-// unusable is the answer to every request, or nil.
+// unusable returns the error that every request gets, or nil.
 func (m metric) unusable() *backends.Error {
 	switch r := m.rule; {
 	case len(r.problems) > 0:

@@ -25,8 +25,8 @@ type variables struct {
 	GroupBySlice      []string
 }
 
-// anyName stands where prometheus-adapter lists the selected objects. The engine keeps only those
-// anyway, so one short query serves a workload of any size, and all its neighbours.
+// anyName stands where prometheus-adapter lists the selected objects. The engine picks those out of the
+// result, so one short query serves every workload of a namespace, whatever its size.
 const anyName = ".+"
 
 // scopeMatchers returns the terms that a request's namespace and object add to its selector.
@@ -172,8 +172,8 @@ func (m metric) requireApplied(request backends.Request, v variables, value pars
 
 var quotedString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`")
 
-// keepText sees to the values that a template takes raw from LabelValuesByName: outside quotes, a
-// hyphen would subtract, and in a regular expression a dot would match anything.
+// keepText makes sure that a value which a template takes from LabelValuesByName stays plain text. It refuses
+// one outside quotes whose hyphen would subtract, and escapes one in a regular expression.
 func (m metric) keepText(request backends.Request, v variables, out *rendering) error {
 	for _, term := range slices.Concat(request.Selector, m.scopeMatchers(request)) {
 		if term.Operator == backends.Exists || !m.reaches(v, term.Key) {

@@ -23,7 +23,7 @@ const (
 	discoverySource = "discovery of prometheus-adapter rules"
 )
 
-// Source keeps the metrics of a file's rules in a store. Without rules, it stays out of sight.
+// Source keeps the metrics of a file's rules in a store. Without rules, it is not in the store's status.
 type Source struct {
 	store    *config.Store
 	flags    Flags
@@ -34,7 +34,7 @@ type Source struct {
 
 	mu    sync.Mutex
 	rules []*rule
-	// written holds the problems of the text.
+	// written holds the problems found in reading the rules, before any discovery.
 	written []config.Problem
 	// kinds are those in force, and listed those that the cluster named in the latest round.
 	kinds, listed kinds
@@ -106,7 +106,7 @@ func (s *Source) receive(sections []file.Section) {
 	s.receiveResourceRules(sections)
 }
 
-// publish hands the store what the rules give now, and reports whether that is news. Its caller holds mu.
+// publish hands the store what the rules give now, and reports whether that has changed. Its caller holds mu.
 func (s *Source) publish() bool {
 	metrics, problems := expand(s.rules, s.listings, s.kinds)
 	problems = slices.Concat(s.written, problems, s.failureProblems())

@@ -5,13 +5,14 @@ import (
 
 	"k8s.io/klog/v2"
 
+	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
 	"github.com/plumbline/plumbline/config/internal/budget"
 )
 
-// Imports returns the NewNamespace of another adapter's format, whose objects are one part of the
-// source for each namespace. Declare gets them oldest first, and again whenever a backend changes. Which
-// metrics it returns, and in what order, must not depend on the backends.
+// Imports returns the Format.NewNamespace for another adapter's objects. Declare turns those of one
+// namespace, oldest first, into metrics, and is called again whenever a backend changes. Which metrics it
+// returns, and in what order, must not depend on the backends.
 func Imports[T any](source string, declare func([]T, []*config.Backend) []config.Declaration) func(string) Namespace[T] {
 	return func(name string) Namespace[T] { return &imported[T]{source: source, namespace: name, declare: declare} }
 }
@@ -76,7 +77,7 @@ func DefaultBackend(list []*config.Backend, kind, namespace string) *config.Back
 	closed := false
 	for _, b := range list {
 		switch {
-		case b.Kind != kind && b.Kind != "": // One too broken to have a kind may be the first.
+		case b.Kind != kind && b.Kind != "": // One too broken to have a kind is not skipped: it may be the default.
 		case b.Tenants.Admits(namespace), b.Tenants == nil && !closed:
 			return b
 		default:
@@ -91,4 +92,14 @@ func Assign(d *config.Declaration, b *config.Backend) {
 	if b != nil {
 		d.Spec.Backend, d.Unconfined = b.Name, b.Tenants == nil
 	}
+}
+
+// WithoutSelector is a template that ignores the HPA's selector, for a format in which that does not
+// narrow the query.
+type WithoutSelector struct{ backends.Template }
+
+// Resolve implements backends.Template.
+func (t WithoutSelector) Resolve(request backends.Request) (backends.Query, error) {
+	request.Selector = nil
+	return t.Template.Resolve(request)
 }

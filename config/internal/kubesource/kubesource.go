@@ -122,9 +122,9 @@ func (s *Source[O, T]) Run(ctx context.Context) {
 }
 
 // declareFirst returns the parts of the first list. If they do not all fit in memory, the smallest
-// namespaces go first: what was in force before a restart is unknown, and the largest are the cause.
+// namespaces go first, since nothing tells which metrics were in force before a restart.
 func declareFirst[T any](members map[string]member[T], entries map[string][]Entry[T]) map[string]config.Content {
-	parts := map[string]config.Content{"": {}} // Finding no object is a delivery too.
+	parts := map[string]config.Content{"": {}} // The source counts as loaded even if it has no object.
 	names := slices.Sorted(maps.Keys(entries))
 	declareAll := func() {
 		for _, name := range names {

@@ -5,7 +5,6 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
-	"math"
 	"net/url"
 	"reflect"
 	"slices"
@@ -19,7 +18,7 @@ import (
 	"github.com/plumbline/plumbline/backends/message"
 )
 
-// maxProblems ends the report on a value that is plainly something else.
+// maxProblems bounds the problems of one call, since a file of another kind has one at every key.
 const maxProblems = 25
 
 // Decode fills what target points to, as far as it can, and returns every mistake in order of line.
@@ -216,80 +215,4 @@ func (d *decoder) structure(node *yaml.Node, v reflect.Value) {
 			d.unknown(pair, pairs, v)
 		}
 	}
-}
-
-// labels reads a mapping, or a list of name and value in Kubernetes's or AWS's spelling.
-func (d *decoder) labels(node *yaml.Node) backends.Labels {
-	labels := backends.Labels{}
-	if node.Kind != yaml.SequenceNode {
-		for _, pair := range d.pairs(node) {
-			label := backends.Label{Name: pair.Key}
-			d.under(pair.Key, func() { d.value(pair.Value, reflect.ValueOf(&label.Value).Elem()) })
-			labels = append(labels, label)
-		}
-		return labels
-	}
-	seen := map[string]bool{}
-	for i, item := range node.Content {
-		var label backends.Label
-		before := len(d.problems)
-		d.under(strconv.Itoa(i), func() {
-			if Find(item, "Name") != nil {
-				var aws struct {
-					Name  string `yaml:"Name"`
-					Value string `yaml:"Value"`
-				}
-				d.value(item, reflect.ValueOf(&aws).Elem())
-				label = backends.Label(aws)
-			} else {
-				d.value(item, reflect.ValueOf(&label).Elem())
-			}
-			switch {
-			case len(d.problems) > before:
-			case label.Name == "" || label.Value == "":
-				d.failf(item.Line, "needs both a name and a value")
-			case seen[label.Name]:
-				d.failf(item.Line, "%s is listed twice; keep one", quoteKey(label.Name))
-			default:
-				seen[label.Name] = true
-				labels = append(labels, label)
-			}
-		})
-	}
-	return labels
-}
-
-// setScalar goes by the field's type and never by YAML's guess, so quotes make no difference.
-func setScalar(text string, v reflect.Value) error {
-	if v.Kind() == reflect.String {
-		v.SetString(text)
-		return nil
-	}
-	text = strings.TrimSpace(text)
-	shown := message.Clip(text, 40)
-	if v.Kind() == reflect.Bool {
-		switch strings.ToLower(text) {
-		case "true", "yes", "on":
-			v.SetBool(true)
-		case "false", "no", "off":
-			v.SetBool(false)
-		default:
-			return fmt.Errorf("%q is neither true nor false", shown)
-		}
-		return nil
-	}
-	number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
-	switch {
-	case err != nil || math.IsNaN(number) || math.IsInf(number, 0):
-		return fmt.Errorf("%q is not a number; write it like 1500 or 0.25", shown)
-	case v.CanFloat():
-		v.SetFloat(number)
-	case number != math.Trunc(number):
-		return fmt.Errorf("%s is not a whole number", shown)
-	case math.Abs(number) > 1<<53 || !v.CanInt() || v.OverflowInt(int64(number)):
-		return fmt.Errorf("%s is too large", shown)
-	default:
-		v.SetInt(int64(number))
-	}
-	return nil
 }

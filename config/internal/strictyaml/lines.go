@@ -18,7 +18,7 @@ type Lines struct {
 	layout unique.Handle[string]
 }
 
-// LinesOf follows no alias.
+// LinesOf records the lines below a node. It follows no alias.
 func LinesOf(node *yaml.Node) Lines {
 	return Lines{node.Line, unique.Make(string(appendLayout(nil, node, 0, node.Line)))}
 }

@@ -18,7 +18,7 @@ var (
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
 )
 
-// slips are what editing and pasting leave behind. One is blamed if it is near the parser's error.
+// slips are common accidents of editing and pasting. One that is near the parser's error is reported in its place.
 var slips = []struct {
 	pattern    *regexp.Regexp
 	cause, fix string
