@@ -20,6 +20,11 @@ import (
 // HPAKind is the kind of an HPA, in every version.
 const HPAKind = "HorizontalPodAutoscaler"
 
+var metricTypes = []autoscalingv2.MetricSourceType{
+	autoscalingv2.ExternalMetricSourceType, autoscalingv2.ObjectMetricSourceType, autoscalingv2.PodsMetricSourceType,
+	autoscalingv2.ResourceMetricSourceType, autoscalingv2.ContainerResourceMetricSourceType,
+}
+
 // HPAs returns each HPA of a file as Object.HPA does, and passes over all else. Its error is a
 // config.Unreadable.
 func HPAs(origin string, data []byte) ([]*autoscalingv2.HorizontalPodAutoscaler, error) {
@@ -108,8 +113,12 @@ func (o Object) validate(spec autoscalingv2.HorizontalPodAutoscalerSpec) (proble
 		problems = slices.Concat(problems, o.validateRules("scaleUp", behavior.ScaleUp), o.validateRules("scaleDown", behavior.ScaleDown))
 	}
 	for i, metric := range spec.Metrics {
-		if !hasTarget(metric) {
-			problems = append(problems, o.Problem("needs a type, and the block of that type with a name and a target above zero", "spec", "metrics", strconv.Itoa(i)))
+		switch at := []string{"spec", "metrics", strconv.Itoa(i)}; {
+		case metric.Type != "" && !slices.Contains(metricTypes, metric.Type):
+			text := message.Quote(string(metric.Type)) + " is no type of metric; write External, Object, Pods, Resource or ContainerResource"
+			problems = append(problems, o.Problem(text, append(at, "type")...))
+		case !hasTarget(metric):
+			problems = append(problems, o.Problem("needs a type, and the block of that type with a name and a target above zero", at...))
 		}
 	}
 	return problems

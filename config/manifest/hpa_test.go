@@ -61,6 +61,7 @@ func TestAFaultyHPAIsNamedAtItsLine(t *testing.T) {
 		{"the message names the version", hpa("v1", "", "metrics: []"), "(read as autoscaling/v1)"},
 		{"an unknown version", hpa("v3", "", "maxReplicas: 1"), `in.yaml:1: apiVersion: "autoscaling/v3" is no version`},
 		{"a metric without its block", hpa("v2", "", "maxReplicas: 1\n  metrics: [{type: Pods}]"), "in.yaml:6: spec.metrics.0: needs a type"},
+		{"a metric's type in lower case", hpa("v2", "", "maxReplicas: 1\n  metrics: [{type: pods}]"), `in.yaml:6: spec.metrics.0.type: "pods" is no type of metric`},
 		{"a policy's type in lower case", hpa("v2", "", "maxReplicas: 1\n  behavior: {scaleUp: {policies: [{type: percent, value: 50, periodSeconds: 60}]}}"), "in.yaml:6: spec.behavior.scaleUp.policies.0: needs the type"},
 		{"a policy without a period", hpa("v2", "", "maxReplicas: 1\n  behavior: {scaleUp: {policies: [{type: Pods, value: 1}]}}"), "periodSeconds from 1"},
 		{"a selectPolicy in lower case", hpa("v2", "", "maxReplicas: 1\n  behavior: {scaleDown: {selectPolicy: disabled}}"), "scaleDown.selectPolicy: must be Max, Min or Disabled"},
