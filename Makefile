@@ -56,7 +56,7 @@ fuzz: ## Run every fuzz target for FUZZTIME (15s)
 		done; \
 	done
 
-bench: build ## Measure latency, freshness, CPU and memory under an HPA's load
+bench: build ## Measure latency, age, CPU and memory, beside prometheus-adapter if it is on PATH
 	@.ci/tools $(CONTROL_PLANE) prometheus
 	$(WITH_BINARY) go run ./test/bench $(ARGS)
 	go test -tags e2e -run '^$$' -bench AgeChecks -benchtime 15x ./test/e2e/prometheus

@@ -120,12 +120,25 @@ func (s *stage) measure(ctx context.Context, sc scenario) (string, error) {
 	if len(ages) == 0 {
 		return "", errors.New("no poll got a value")
 	}
+	peak, err := s.peakWithScrape(ctx, adapter, backends)
+	if err != nil {
+		return "", err
+	}
 	count := float64(len(answers))
 	return fmt.Sprintf("| %s | %.1f ms | %.1f ms | %.1f s | %.3f | %.2f | %.2f ms | %d MiB | %d MiB | %d MiB | %.1f s | %d |", sc,
 		quantile(answers, 0.5).Seconds()*1000, quantile(answers, 0.99).Seconds()*1000, quantile(ages, 0.99).Seconds(),
 		float64(after.Calls-before.Calls)/count, float64(after.BilledReads-before.BilledReads)/float64(sc.metrics)/measured.Minutes(),
-		(after.cpu-before.cpu).Seconds()*1000/count, quantile(private, 0.5)/mebibyte, quantile(resident, 0.5)/mebibyte, after.peak/mebibyte,
+		(after.cpu-before.cpu).Seconds()*1000/count, quantile(private, 0.5)/mebibyte, quantile(resident, 0.5)/mebibyte, peak/mebibyte,
 		quantile(loops, 0.99).Seconds(), failures), nil
+}
+
+// peakWithScrape is the most that the adapter has had resident, once its own metrics were read too.
+func (s *stage) peakWithScrape(ctx context.Context, adapter *testbed.Adapter, backends backendsURL) (uint64, error) {
+	if _, err := s.get(ctx, adapter, "/metrics"); err != nil {
+		return 0, err
+	}
+	used, err := usageOf(ctx, adapter, backends)
+	return used.peak, err
 }
 
 // warmUp takes the polls of two rounds. The first fills the caches, and in the second a controller
