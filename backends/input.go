@@ -99,6 +99,8 @@ type Target struct {
 	Signal string
 	// Load is what it last reported.
 	Load float64
+	// Silent counts its series that are in Audit.Silent too, since its failure left them no stale marker.
+	Silent int
 }
 
 // Silence describes the series that stopped in the past 15 minutes with no stale marker.

@@ -64,7 +64,10 @@ func (c Case) withheld(value Value) *backends.Error {
 
 // roughly rounds down to two digits, so that a message seldom changes with the value.
 func roughly(number float64) string {
-	const digits = 2
+	const digits, leastServed = 2, 1e-9
+	if number < leastServed {
+		return "0"
+	}
 	unit := math.Pow(10, math.Floor(math.Log10(number))-digits+1)
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(math.Floor(number/unit+1e-6)*unit, 'g', digits, 64), 64)
 	return strconv.FormatFloat(rounded, 'f', -1, 64)

@@ -2,6 +2,7 @@ package verdict_test
 
 import (
 	"fmt"
+	"math"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/plumbline/plumbline/adapter/autoscaler"
 	"github.com/plumbline/plumbline/adapter/verdict"
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config"
 )
 
 // down leaves some targets up. Each has a load of 100.
@@ -51,6 +53,7 @@ func TestLowerBounds(t *testing.T) {
 		{"and withhold what is below them", changes{value(300), peak(400)}, "PartialResult:"},
 		{"at least 0 is an error, even at no replicas", changes{value(0), hpa(0)}, "PartialResult: 2 of 4 targets"},
 		{"but any more wakes a workload", changes{value(1), hpa(0)}, ">=1"},
+		{"the least of several series may be 0", changes{value(0), value(9), reduce(config.Min), hpa(8)}, "PartialResult: 2 of 4 targets of x are down (t0, t1), and the value is at least 0,"},
 	}, facts(down(2, 2)))
 	run(t, []row{
 		{"a value that would overflow is cut down", changes{value(1e12), hpa(8), valueTarget(8)}, ">=1.07374182e+10"},
@@ -70,6 +73,7 @@ func TestCoverage(t *testing.T) {
 		{"one of nine may not", changes{facts(down(1, 8))}, ">=500"},
 		{"a target weighs what it last reported", changes{facts(down(1, 19)), facts(func(s *backends.Samples) { s.Down[0].Load = 300 })}, ">=500"},
 		{"or as much as the others", changes{facts(down(1, 3)), facts(func(s *backends.Samples) { s.Down[0].Load = 0 })}, ">=500"},
+		{"an infinite load leaves it to their count", changes{facts(down(2, 2)), facts(func(s *backends.Samples) { s.Load = math.Inf(1) })}, ">=500"},
 		{"minCoverage sets the share", changes{facts(down(2, 2)), coverage(0.5)}, "500"},
 		{"and 0 accepts any", changes{facts(down(99, 1)), coverage(0)}, "500"},
 
@@ -89,14 +93,19 @@ func TestCoverage(t *testing.T) {
 			changes{fill(backends.Fill{Started: true, Held: 382, Expected: 400, Full: 19, Short: 1, Slopes: &backends.Slopes{OverRange: 500, Latest: 900, OfShort: 1}})}, "500"},
 		{"a lull does not hide a gap that all series share",
 			changes{fill(backends.Fill{Held: 16, Expected: 16, Full: 4, Slopes: &backends.Slopes{OverRange: 500, Latest: 10, Fitted: 2000}})}, ">=500"},
+		{"nor does a slope that is NaN", changes{fill(backends.Fill{Held: 8, Expected: 80, Slopes: &backends.Slopes{OverRange: 500, Latest: math.NaN()}})}, ">=500"},
 		{"series with too few samples for a rate are missed", changes{fill(backends.Fill{Usable: 1, Thin: 3})}, ">=500"},
 
 		{"a few silent series pass", changes{silent(backends.Silence{Series: 1, Lost: 1, Reporting: 11})}, "500"},
 		{"but they add to a target that is down", changes{silent(backends.Silence{Series: 1, Lost: 1, Reporting: 11}), facts(down(1, 11))}, ">=500"},
 		{"and so does a short range", changes{fill(backends.Fill{Started: true, Held: 91, Expected: 100, Short: 1}), facts(down(1, 11))}, ">=500"},
 		{"two gaps that are small even together pass", changes{silent(backends.Silence{Series: 1, Lost: 1, Reporting: 29}), facts(down(1, 29))}, "500"},
-		{"a silent series that shortens the range counts once",
-			changes{silent(backends.Silence{Series: 1, Lost: 1, Reporting: 11}), fill(backends.Fill{Started: true, Held: 91, Expected: 100, Short: 1})}, "500"},
+		{"the silent series of a target that is down count once",
+			changes{silent(backends.Silence{Series: 1, Lost: 1, Reporting: 11}), facts(down(1, 11)), facts(func(s *backends.Samples) { s.Down[0].Silent = 1 })}, "500"},
+		{"a silent series adds to the short range of another",
+			changes{silent(backends.Silence{Series: 1, Lost: 1, Reporting: 11}), fill(backends.Fill{Started: true, Held: 91, Expected: 100, Short: 1})}, ">=500"},
+		{"but series that are all overdue count once",
+			changes{silent(backends.Silence{Series: 12, Lost: 1}), fill(backends.Fill{Started: true, Held: 91, Expected: 100, Short: 1})}, "500"},
 	}, value(500), hpa(1))
 }
 

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -25,11 +26,14 @@ func (c Case) coverageDoubts(in backends.Input, s backends.Samples) []Doubt {
 	if fill := s.Fill; fill != nil && fill.Accumulates {
 		filled = c.filled(*fill) + min(fill.Uneven, maxUneven)
 	}
-	// Those three may be views of the same missing samples. But targets that are down lack other load, so a
-	// gap that would pass by itself adds to theirs.
-	up := upShare(s)
-	if sampled := min(reporting, usable, filled, 1); !c.tooLittle(sampled) {
-		up *= sampled
+	// Gaps that each pass may be too much together. The doubt then names the targets, or else the silent series.
+	up, sampled := upShare(s), min(usable, filled, 1)
+	switch {
+	case c.tooLittle(min(reporting, sampled)):
+	case len(s.Down) > 0:
+		up *= shareOfUpTargets(s, sampled)
+	default:
+		reporting = shareOfUpTargets(s, sampled)
 	}
 
 	doubts := c.firstScrape(in, s, reason)
@@ -52,6 +56,21 @@ func (c Case) coverageDoubts(in backends.Input, s backends.Samples) []Doubt {
 	return doubts
 }
 
+// shareOfUpTargets is how much is there of the load of the targets that are not down, given the share of
+// their samples that the reporting series have.
+func shareOfUpTargets(s backends.Samples, sampled float64) float64 {
+	for _, target := range s.Down {
+		if silent := &s.Silent; target.Silent > 0 && silent.Series > 0 {
+			rest := max(silent.Series-target.Silent, 0)
+			silent.Series, silent.Lost, silent.Load = rest, silent.Lost*float64(rest)/float64(silent.Series), max(silent.Load-target.Load, 0)
+		}
+	}
+	if s.Silent.Reporting == 0 {
+		return min(reportingShare(s), sampled) // Where all series are overdue, both count the same missing samples.
+	}
+	return reportingShare(s) * sampled
+}
+
 // firstScrape doubts an input until a whole round of scrapes is in, as after a restart without storage.
 func (c Case) firstScrape(in backends.Input, s backends.Samples, reason backends.Reason) []Doubt {
 	if !s.FirstScrape || c.Definition.MinCoverage == 0 {
@@ -66,11 +85,12 @@ func (c Case) tooLittle(coverage float64) bool {
 	return coverage < c.Definition.MinCoverage-rounding
 }
 
-// share is the part of the whole that is present, by count or by load, whichever is less.
+// share is the part of the whole that is present, by count or by load, whichever is less. Loads that
+// are NaN or infinite leave it to the count.
 func share(present, missing, presentLoad, missingLoad float64) float64 {
 	byCount := present / (present + missing)
-	if presentLoad >= 0 && missingLoad > 0 {
-		return min(byCount, presentLoad/(presentLoad+missingLoad))
+	if byLoad := presentLoad / (presentLoad + missingLoad); presentLoad >= 0 && missingLoad > 0 && byLoad < byCount {
+		return byLoad
 	}
 	return byCount
 }
@@ -143,7 +163,7 @@ func (c Case) filled(fill backends.Fill) float64 {
 		byCount = 0
 	}
 	slopes := fill.Slopes
-	if slopes == nil || max(slopes.Latest, slopes.Fitted) <= 0 {
+	if slopes == nil || max(slopes.Latest, slopes.Fitted) <= 0 || !areFinite(slopes.OverRange, slopes.Latest, slopes.Fitted, slopes.OfShort) {
 		return byCount
 	}
 	missing := slopes.Latest - slopes.OverRange
@@ -158,7 +178,14 @@ func (c Case) filled(fill backends.Fill) float64 {
 		// A burst in the series that are whole is no gap.
 		missing = min(missing, slopes.OfShort)
 	}
-	return slopes.OverRange / (slopes.OverRange + max(missing, 0))
+	if missing <= 0 {
+		return 1
+	}
+	return slopes.OverRange / (slopes.OverRange + missing)
+}
+
+func areFinite(numbers ...float64) bool {
+	return !slices.ContainsFunc(numbers, func(n float64) bool { return math.IsNaN(n) || math.IsInf(n, 0) })
 }
 
 func notFilled(in backends.Input) Doubt {

@@ -3,6 +3,7 @@ package prometheus
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"math"
 	"time"
@@ -24,8 +25,28 @@ type sampleCounts struct {
 	started map[string]int
 }
 
+// usualCounts says that three ranges in a row, and each that was audited since, were equally full.
+type usualCounts struct {
+	// summary is that of their sampleCounts, and seen is the last of those audits, in Unix seconds.
+	summary uint64
+	seen    int64
+}
+
+// auditsInARow is how far apart two audits may be, however short the range, for one to rely on the other.
+const auditsInARow = 90 * time.Second
+
+var summarySeed = maphash.MakeSeed()
+
 // summary is equal for two ranges if the fullest series of each job is as full in both.
-func (c sampleCounts) summary() string { return fmt.Sprint(c.most[0]) }
+func (c sampleCounts) summary() uint64 { return maphash.String(summarySeed, fmt.Sprint(c.most[0])) }
+
+// auditTime is known before the server has answered, unlike the time of evaluation.
+func (f *fetch) auditTime() time.Time {
+	if f.inPast {
+		return f.at
+	}
+	return f.began
+}
 
 func (c sampleCounts) ofJob(job string) int {
 	return max(c.most[0][job], c.most[1][job], c.most[2][job])
@@ -80,7 +101,9 @@ func (f *fetch) askSampleCounts(s *source) {
 		c.held[key][int(samples)] += series
 		c.most[0][key.job] = max(c.most[0][key.job], int(samples))
 	})
-	if s.usualCounts == "" {
+	// A range that no audit has seen may have been fuller than the usual ones.
+	if f.auditTime().Sub(time.Unix(s.usualCounts.seen, 0)) > max(s.span, auditsInARow) {
+		s.usualCounts = usualCounts{}
 		f.askEarlierCounts(s)
 	}
 	if start := s.start(); s.accumulates() {
@@ -101,15 +124,16 @@ func (f *fetch) askEarlierCounts(s *source) {
 // askIfCountsAreUnusual asks about the earlier ranges after all, unless this one is as full as three in a
 // row have been.
 func (f *fetch) askIfCountsAreUnusual(s *source) {
-	if s.usualCounts != "" && s.usualCounts != s.counts.summary() {
-		s.usualCounts = ""
+	if s.usualCounts.seen != 0 && s.usualCounts.summary != s.counts.summary() {
+		s.usualCounts = usualCounts{}
 		f.askEarlierCounts(s)
 	}
 }
 
-func (*fetch) rememberCounts(s *source) {
-	if most := s.counts.most; len(most[0]) > 0 && maps.Equal(most[0], most[1]) && maps.Equal(most[0], most[2]) {
-		s.usualCounts = s.counts.summary()
+func (f *fetch) rememberCounts(s *source) {
+	most := s.counts.most
+	if s.usualCounts.seen != 0 || (len(most[0]) > 0 && maps.Equal(most[0], most[1]) && maps.Equal(most[0], most[2])) {
+		s.usualCounts = usualCounts{s.counts.summary(), f.auditTime().Unix()}
 	}
 }
 
@@ -137,7 +161,7 @@ func (f *fetch) askSlowerTargets(s *source) {
 	}
 	step, few := max(step.Truncate(time.Millisecond), time.Millisecond), oneOf(instanceLabel, instances)
 	sinceLast := chain(parser.SUB, f.sampleTimes(s.selector(s.lag, few...)), f.sampleTimes(s.selector(s.lag+step, few...)))
-	shortest := call("min_over_time", subquery(chain(parser.GTR, sinceLast, number(0)), 2*s.span, step))
+	shortest := call("min_over_time", subquery(chain(parser.GTR, sinceLast, number(0)), 2*s.span, sparseStep(2*s.span, step)))
 	s.counts.slower = map[group]time.Duration{}
 	f.ask(f.grouped(parser.MIN, s, shortest, jobLabel, instanceLabel), func(r row) {
 		key, interval := f.groupOf(s, r), fromSeconds(r.value)
@@ -145,4 +169,15 @@ func (f *fetch) askSlowerTargets(s *source) {
 			s.counts.slower[key] = interval
 		}
 	})
+}
+
+// sparseStep widens the step of a subquery over a long window, which would otherwise hold more samples
+// than servers allow. The wider step shares no factor with the usual scrape intervals, so it still meets
+// each of them at every phase.
+func sparseStep(window, step time.Duration) time.Duration {
+	const mostSteps = 240
+	if window/step <= mostSteps {
+		return step
+	}
+	return (window / mostSteps).Truncate(30*time.Second) + 37*time.Second
 }

@@ -57,8 +57,8 @@ type remembered struct {
 	adjustment
 	// jobs fed the source at its last audit, or would have but for a failure. They are nil if that is not known.
 	jobs []string
-	// usualCounts is sampleCounts.summary at the last audit, if the earlier ranges agreed with it.
-	usualCounts string
+	// usualCounts is zero unless the earlier ranges need not be read.
+	usualCounts usualCounts
 }
 
 // adjustment is how a selector is rewritten, where reading it as written would mislead.

@@ -166,7 +166,9 @@ func (f *fetch) countTargets(s *source) {
 			// Series that go on at a shared instance come from the target that is up.
 			if key := (group{object, t.target}); !down[key] && (!t.shared || s.groups[key].within(f.freshAge()) == 0) {
 				down[key] = true
-				s.of(object).Down = append(s.of(object).Down, backends.Target{Name: strings.Trim(t.job+"/"+t.instance, "/"), Signal: t.signal, Load: load})
+				s.of(object).Down = append(s.of(object).Down, backends.Target{
+					Name: strings.Trim(t.job+"/"+t.instance, "/"), Signal: t.signal, Load: load, Silent: s.history.silent[key],
+				})
 			}
 		}
 	}

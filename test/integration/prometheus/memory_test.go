@@ -106,4 +106,13 @@ func TestAGapShowsAlthoughTheEarlierRangesAreNoLongerRead(t *testing.T) {
 		prom.Gauge(`x`, 1, promtest.Span{From: promtest.Interval})
 		expect(t, c, backend, "PartialResult", "only part of the range")
 	})
+	withServer(t, "and when it leaves as many samples as a longer scrape interval used to", func(t *testing.T, prom *promtest.Server) {
+		prom.Gauge(`x`, 1, promtest.Span{Every: 30 * time.Second})
+		backend, c := connect(t, prom), scenario.Case{Query: `sum_over_time(x[3m])`}
+		expect(t, c, backend, "6", "")
+		time.Sleep(6 * time.Minute)
+		prom.Gauge(`x`, 1, promtest.Span{From: 6 * time.Minute, To: 2 * time.Minute})
+		prom.Gauge(`x`, 1, promtest.Span{From: promtest.Interval})
+		expect(t, c, backend, "PartialResult", "only part of the range")
+	})
 }
