@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/plumbline/plumbline/adapter/autoscaler"
@@ -73,13 +74,22 @@ func (c Case) silentMembers(in backends.Input, members []backends.Timeline, end 
 		missing, firstStop = missing+greatestShare(points[:2]), min(firstStop, last)
 		names = append(names, m.Labels[0].Value)
 	}
+	if len(names) == 0 {
+		return nil
+	}
 	steady, silent := backends.MemberSpans(c.Reading.Periods.Length)
+	var successors, theirShare, theirLoad float64
 	for _, m := range members {
 		if points := m.Points.UpTo(end); points.Newest().End == end && len(points.UpTo(firstStop-int64(steady.Seconds())/3)) == 0 {
-			missing -= greatestShare(points)
+			peak := slices.MaxFunc(points, func(a, b backends.Point) int { return cmp.Compare(a.Value, b.Value) })
+			successors, theirShare, theirLoad = successors+1, theirShare+greatestShare(points), theirLoad+peak.Value
 		}
 	}
-	if len(names) == 0 || !c.tooLittle(max(1-missing, 0)) {
+	// A share of what is left is large however much is lost. So it counts only as far as the successors
+	// are as many as the silent members; fewer must show the load itself.
+	loadBefore := cmp.Or(load[firstStop-c.periodSeconds()], load[firstStop])
+	replaced := max(theirShare*min(successors/float64(len(names)), 1), theirLoad/loadBefore)
+	if !c.tooLittle(max(1-missing+replaced, 0)) {
 		return nil
 	}
 	return []Doubt{newDoubt(SeriesSilent, backends.PartialResult,

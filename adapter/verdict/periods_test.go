@@ -210,6 +210,9 @@ func TestPeriods(t *testing.T) {
 		{"a short burst is too", growing(nil, members(count, steady, runs(gap, 5, 100, 9))), "300"},
 		{"a new member replaces one", growing(nil, members(level, steady, stopped, runs(100, 6))), "400"},
 		{"but only with as much load", growing(nil, members(level, steady, stopped, runs(1, 6))), "PartialResult"},
+		{"one new member does not replace three", growing(nil, members(level, stopped, stopped, stopped, runs(100, 5))), "PartialResult"},
+		{"unless it has their load", growing(nil, members(level, stopped, stopped, stopped, runs(300, 5))), "300"},
+		{"three do, although the load has fallen", growing(nil, members(level, stopped, stopped, stopped, runs(50, 5), runs(50, 5), runs(50, 5))), "150"},
 		{"a zeroIf metric proves a member idle", growing(nil, members(count, steady, stopped), zeroIfRequests(busy)), "300"},
 		{"but not while it is silent itself", growing(nil, members(count, steady, stopped), zeroIfRequests(nil)), "PartialResult"},
 
