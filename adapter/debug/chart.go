@@ -16,7 +16,7 @@ import (
 const answerLasts = time.Minute
 
 // chartOf draws a history, which must not be empty, up to now.
-func chartOf(history []Point, readers []autoscaler.Reader, now time.Time) plot.Chart {
+func chartOf(history []pastAnswer, readers []autoscaler.Reader, now time.Time) plot.Chart {
 	chart := plot.Chart{Title: "Recent answers", Start: history[0].Time.UTC(), End: now}
 	if earliest := now.Add(-answerLasts).UTC(); chart.Start.After(earliest) {
 		chart.Start = earliest

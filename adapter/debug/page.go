@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/plumbline/plumbline/adapter"
@@ -31,19 +32,22 @@ var (
 	style string
 	//go:embed assets/page.js
 	script string
+)
 
-	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
+// pageTemplate is parsed at first use, since most adapters never show the page.
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"number":    func(value *float64) string { return message.Number(*value) },
 		"seconds":   func(age *float64) string { return backends.Duration(time.Duration(*age) * time.Second).String() },
 		"stamp":     func(at time.Time) string { return at.UTC().Format("Jan 2 15:04:05") },
 		"sparkline": sparklineOf,
 		"id":        idOf,
 	}).Parse(pageText))
-)
+})
 
 // view is what the page shows.
 type view struct {
-	Config Config
+	Config configState
 	Search string
 	Filter filter
 	Now    time.Time
@@ -65,7 +69,7 @@ func (v view) Found(problems []config.Problem) excerpt[config.Problem] {
 func page(engine *adapter.Engine) http.Handler {
 	return readOnly(func(w http.ResponseWriter, r *http.Request) {
 		var body bytes.Buffer
-		if err := pageTemplate.Execute(&body, viewOf(engine, r)); err != nil {
+		if err := pageTemplate().Execute(&body, viewOf(engine, r)); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
 		}

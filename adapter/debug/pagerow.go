@@ -22,7 +22,7 @@ type pageRow struct {
 	// Advice is the warnings, but for those about objects that were left out.
 	Advice  []string
 	LeftOut excerpt[verdict.Omission]
-	Raw     excerpt[Series]
+	Raw     excerpt[rawSeries]
 }
 
 func (r row) onPage(ctx context.Context, engine *adapter.Engine, words search) pageRow {
@@ -45,7 +45,7 @@ func (r row) search(ctx context.Context, engine *adapter.Engine, words search) (
 	rest := words.notIn(slices.Concat([]string{
 		item.Metric, item.Namespace, item.Selector, item.Resource, item.Object, item.Source, item.Backend, item.Query, item.Message,
 	}, item.HPAs)...)
-	shown := pageRow{Item: item, Raw: excerpt[Series]{item.Series, item.SeriesCount, item.SeriesCount}}
+	shown := pageRow{Item: item, Raw: excerpt[rawSeries]{item.Series, item.SeriesCount, item.SeriesCount}}
 	if r.record == nil {
 		return shown, len(rest) == 0
 	}
@@ -55,7 +55,7 @@ func (r row) search(ctx context.Context, engine *adapter.Engine, words search) (
 		return shown, true
 	}
 	raw := excerptOf(engine.AllSeries(latest), rest.findsSeries)
-	shown.Raw = excerpt[Series]{seriesOf(raw.Shown), raw.Found, max(raw.Total, item.SeriesCount)}
+	shown.Raw = excerpt[rawSeries]{seriesOf(raw.Shown), raw.Found, max(raw.Total, item.SeriesCount)}
 	return shown, shown.LeftOut.Found > 0 || raw.Found > 0
 }
 

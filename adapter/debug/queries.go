@@ -1,3 +1,4 @@
+// Package debug shows what the adapter was asked, what it saw, and what it made of that.
 package debug
 
 import (
@@ -10,6 +11,13 @@ import (
 
 // QueriesPath is where the report is served as JSON.
 const QueriesPath = "/debug/queries"
+
+// Report is the body of /debug/queries. Its JSON names are public.
+type Report struct {
+	Config configState `json:"config"`
+	// Items come failures first, then by metric, namespace and selector.
+	Items []Item `json:"items"`
+}
 
 // Queries serves the report as JSON, filtered by the parameters metric and namespace. It writes
 // one item at a time, each on a line of its own.
@@ -33,23 +41,5 @@ func Queries(engine *adapter.Engine) http.Handler {
 			}
 		}
 		_, _ = out.WriteString("]}\n")
-	})
-}
-
-func filterOf(r *http.Request) filter {
-	parameters := r.URL.Query()
-	return filter{Metric: parameters.Get("metric"), Namespace: parameters.Get("namespace")}
-}
-
-func readOnly(next http.HandlerFunc) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-store")
-		if r.Method != http.MethodGet && r.Method != http.MethodHead {
-			w.Header().Set("Allow", "GET, HEAD")
-			http.Error(w, "this endpoint is read-only", http.StatusMethodNotAllowed)
-			return
-		}
-		next(w, r)
 	})
 }

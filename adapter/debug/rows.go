@@ -3,6 +3,7 @@ package debug
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -15,6 +16,11 @@ type filter struct {
 	// Metric matches in any letter case.
 	Metric    string
 	Namespace string
+}
+
+func filterOf(r *http.Request) filter {
+	parameters := r.URL.Query()
+	return filter{Metric: parameters.Get("metric"), Namespace: parameters.Get("namespace")}
 }
 
 // rank orders the rows.
@@ -72,7 +78,7 @@ func rowsOf(engine *adapter.Engine, only filter) []row {
 	return rows
 }
 
-// metricKey is equal for a definition and its edited successor, unless the edit broke or mended it.
+// metricKey identifies a metric across edits of its definition. It changes if an edit breaks or mends it.
 type metricKey struct {
 	config.Identity
 	namespaces string
@@ -90,7 +96,7 @@ func (r row) item(ctx context.Context, engine *adapter.Engine) Item {
 	item := ItemOf(r.record.Latest)
 	item.History = historyOf(r.record.Points())
 	for _, f := range r.record.Failures {
-		item.Failures = append(item.Failures, Failure{First: f.First, Last: f.Last, Reason: f.Err.Reason, Message: f.Err.Error()})
+		item.Failures = append(item.Failures, failureRun{First: f.First, Last: f.Last, Reason: f.Err.Reason, Message: f.Err.Error()})
 	}
 	// Without the right to list HPAs, the rest of the report is still worth having.
 	readers, _ := engine.Readers(ctx, r.record.Latest)

@@ -24,7 +24,7 @@ func (s search) notIn(texts ...string) search {
 
 func (s search) finds(texts ...string) bool { return len(s.notIn(texts...)) == 0 }
 
-// findsSeries looks at the values of the labels. It allocates nothing, since a search may cover millions.
+// findsSeries reports whether each word is in the value of some label. It allocates nothing, since a search may cover millions.
 func (s search) findsSeries(series backends.Series) bool {
 	return !slices.ContainsFunc(s, func(word string) bool {
 		return !slices.ContainsFunc(series.Labels, func(l backends.Label) bool { return strings.Contains(strings.ToLower(l.Value), word) })

@@ -20,7 +20,7 @@ type sparkline struct {
 }
 
 // sparklineOf scales values from zero, so that noise does not look like a swing.
-func sparklineOf(history []Point) sparkline {
+func sparklineOf(history []pastAnswer) sparkline {
 	top := 0.0
 	for _, p := range history {
 		if p.Value != nil {

@@ -11,8 +11,6 @@ import (
 	"github.com/plumbline/plumbline/backends/expiring"
 )
 
-var errForeignQuery = backends.Errorf(backends.InvalidConfig, "name a backend of the metric's own kind", "the query is not one for CloudWatch")
-
 type backend struct {
 	client *client
 	// Listings are shared by all teams. tenant.visible filters one before a diagnosis uses it.
@@ -54,7 +52,7 @@ func (b *backend) begin(ctx context.Context) (_ context.Context, done func()) {
 // Close implements backends.Backend.
 func (b *backend) Close() { b.track(func() { b.closed = true }) }
 
-// track applies a change, and lets go of everything once the backend is closed and no fetch is left.
+// track applies a change, and ends background work and idle connections once the backend is closed and no fetch is left.
 func (b *backend) track(change func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

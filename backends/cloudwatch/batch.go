@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/expiring"
 )
@@ -32,7 +34,7 @@ const (
 type batcher struct {
 	client     *client
 	background func() context.Context
-	calls      semaphore
+	calls      *semaphore.Weighted
 	rejected   *expiring.Table[rejectedQuery]
 
 	mu        sync.Mutex
@@ -74,7 +76,7 @@ type rejectedQuery struct {
 
 func newBatcher(c *client, background func() context.Context, maxRejected int) *batcher {
 	return &batcher{
-		client: c, background: background, calls: make(semaphore, maxCalls),
+		client: c, background: background, calls: semaphore.NewWeighted(maxCalls),
 		gathering: map[batchKey]*batch{}, rejected: expiring.NewTable[rejectedQuery](maxRejected, nil),
 	}
 }
@@ -190,10 +192,10 @@ func split(reads []*read, suspect int, first bool) (parts [][]*read) {
 
 func (b *batcher) call(ctx context.Context, reads []*read) (_ map[string][]*result, err error) {
 	defer backends.Recover(&err)
-	if !b.calls.take(ctx) {
+	if b.calls.Acquire(ctx, 1) != nil {
 		return nil, b.client.timedOut()
 	}
-	defer b.calls.free()
+	defer b.calls.Release(1)
 	d := dataCall{region: reads[0].metric.region, period: reads[0].metric.period, window: reads[0].window}
 	for i, r := range reads {
 		d.window, d.entries = d.window.union(r.window), append(d.entries, r.metric.entry(readID(i)))
@@ -210,14 +212,4 @@ func (b *batcher) record(m metric, refusal error) {
 		return
 	}
 	b.rejected.Set(m.key(), expiring.Share{}, rejectedMemory, rejectedQuery{refusal, time.Now()})
-}
-
-func (w window) union(other window) window {
-	if other.start.Before(w.start) {
-		w.start = other.start
-	}
-	if other.end.After(w.end) {
-		w.end = other.end
-	}
-	return w
 }

@@ -3,7 +3,6 @@ package cloudwatch
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -27,7 +26,7 @@ type client struct {
 	// refused is why there were no credentials at refusedAt.
 	refused   *backends.Error
 	refusedAt time.Time
-	pacers    map[quota]*pacer
+	backoffs  map[quota]*backoff
 }
 
 // quota is what AWS throttles.
@@ -38,7 +37,7 @@ type quota struct {
 }
 
 func newClient(settings Settings, env backends.Env) *client {
-	c := &client{settings: settings, env: env, pacers: map[quota]*pacer{}}
+	c := &client{settings: settings, env: env, backoffs: map[quota]*backoff{}}
 	c.transport.clock, c.transport.limiter = &c.clock, inflight.NewLimiter()
 	c.redactor.Add(settings.ExternalID)
 	return c
@@ -53,12 +52,12 @@ func call[In, Out any](ctx context.Context, c *client, q quota, op operation[In,
 	// The reply counts as in flight until this context ends.
 	ctx, cancel := context.WithCancel(c.redactor.Watch(ctx))
 	defer cancel()
-	pace, renewed := c.pacer(q), false
+	pause, renewed := c.backoff(q), false
 	for {
-		if !pace.wait(ctx, c.settings.timeout()/5) {
+		if !pause.wait(ctx, c.settings.timeout()/5) {
 			return out, errThrottled(q.operation)
 		}
-		s, err := c.signIn(ctx, q.region)
+		s, err := c.authenticate(ctx, q.region)
 		if err != nil {
 			return out, err
 		}
@@ -66,14 +65,14 @@ func call[In, Out any](ctx context.Context, c *client, q quota, op operation[In,
 		out, err = op(s.api, ctx, in, func(o *sdk.Options) { o.Region = region })
 		if err == nil {
 			c.meter(q, began, "")
-			pace.recovered(began)
+			pause.recovered(began)
 			return out, nil
 		}
-		failure := c.explain(err, q.operation, region, region == s.region)
+		failure := c.classify(err, q.operation, region, region == s.region)
 		c.meter(q, began, backends.AsError(failure).Reason)
 		switch {
 		case throttled(err):
-			pace.throttled(began)
+			pause.throttled(began)
 		case !renewed && badCredentials(err) && c.discard(s):
 			renewed = true
 		default:
@@ -94,57 +93,11 @@ func (c *client) bill(reads int) {
 	}
 }
 
-func (c *client) pacer(q quota) *pacer {
+func (c *client) backoff(q quota) *backoff {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.pacers[q] == nil {
-		c.pacers[q] = &pacer{}
+	if c.backoffs[q] == nil {
+		c.backoffs[q] = &backoff{}
 	}
-	return c.pacers[q]
-}
-
-// pacer holds back every call under one quota after any of them was throttled.
-type pacer struct {
-	mu    sync.Mutex
-	until time.Time
-	pause time.Duration
-}
-
-// wait reports false, at once, if the pause would leave less than spare before the deadline.
-func (p *pacer) wait(ctx context.Context, spare time.Duration) bool {
-	p.mu.Lock()
-	until := p.until
-	p.mu.Unlock()
-	if !time.Now().Before(until) {
-		return true
-	}
-	if deadline, ok := ctx.Deadline(); ok && deadline.Sub(until) < spare {
-		return false
-	}
-	select {
-	case <-time.After(time.Until(until)):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// throttled doubles the pause, but only once for the calls that were under way together.
-func (p *pacer) throttled(began time.Time) {
-	const shortest, longest = 500 * time.Millisecond, 30 * time.Second
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if began.Before(p.until) {
-		return
-	}
-	p.pause = min(max(2*p.pause, shortest), longest)
-	p.until = time.Now().Add(p.pause/2 + rand.N(p.pause/2))
-}
-
-func (p *pacer) recovered(began time.Time) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !began.Before(p.until) {
-		p.pause = 0
-	}
+	return c.backoffs[q]
 }

@@ -188,20 +188,6 @@ func inherit(m, parent Metric) Metric {
 	}
 }
 
-func (c *compiler) adviseOn(s source) {
-	c.adviseOnStatistic(s.metric)
-	if s.unit == "" {
-		c.warn("%s has no unit; state the one it is published in, so that a change of unit is an error and not a wrong number", s.name)
-	}
-	if s.period < time.Minute && strings.HasPrefix(s.namespace, "AWS/") {
-		c.warn("%s", coarserThanPeriod(s.metric))
-	}
-}
-
-func coarserThanPeriod(m metric) string {
-	return fmt.Sprintf("%s is published at most once a minute, so a period of %s only costs more; use 60s", m.name, backends.Duration(m.period))
-}
-
 // checkReach checks that CloudWatch still has the periods that a fetch asks for.
 func (c *compiler) checkReach(at place, q *query) {
 	life := twoWeeks
@@ -210,19 +196,6 @@ func (c *compiler) checkReach(at place, q *query) {
 	}
 	if q.maxAge > life || q.delay > life-q.maxAge {
 		at.key("period").problem("with a period of %s, maxAge and delay may add up to at most %s", backends.Duration(q.period), backends.Duration(life))
-	}
-}
-
-func (c *compiler) adviseOnTiming(q *query) {
-	longest, provedByMetric := q.period, q.proof.hasMetric()
-	for s := range q.metrics {
-		longest, provedByMetric = max(longest, s.period), provedByMetric || s.proof.hasMetric()
-	}
-	if q.maxAge < longest {
-		c.warn("maxAge (%s) is shorter than the period (%s), so the metric is Stale for part of each period", backends.Duration(q.maxAge), backends.Duration(longest))
-	}
-	if provedByMetric && q.delay == 0 {
-		c.warn("a datapoint that arrives after that of the zeroIf metric counts as 0 until then; set delay to the time that both take to arrive")
 	}
 }
 

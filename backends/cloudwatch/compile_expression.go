@@ -52,7 +52,7 @@ func (c *compiler) expression(at place, spec Spec, zeroIf *ZeroIf) query {
 		c.checkObjectLabel(at.key("expression"), &q, ts)
 	}
 	shared.Delay = new(backends.Duration(q.delay))
-	if q.proof = c.proof(at, inherit(agreed(used), shared), zeroIf); q.proof.is(backends.LastWasZero) {
+	if q.proof = c.proof(at, inherit(commonKeys(used), shared), zeroIf); q.proof.is(backends.LastWasZero) {
 		at.key("zeroIf").problem("lastWasZero is about one metric; give it to each input, with onEmpty: zero, or name a metric here")
 	}
 	return q
@@ -73,7 +73,7 @@ func checkBesideExpression(at place, m Metric) {
 }
 
 // sharedKeys returns what the inputs inherit. One call has one region, and the periods of an
-// expression must line up, so whoever states either first states it for all.
+// expression must line up, so the first region and the first period that are stated hold for all.
 func (c *compiler) sharedKeys(at place, spec Spec, ids []string, ts tokens) Metric {
 	shared := Metric{Period: spec.Period, Region: spec.Region, AccountID: spec.AccountID, Delay: new(backends.Duration(c.delay(spec.Delay, true)))}
 	for _, period := range ts.searchPeriods() {
@@ -93,7 +93,7 @@ func (c *compiler) sharedKeys(at place, spec Spec, ids []string, ts tokens) Metr
 
 // input returns an input's source, and its metric with what it inherits.
 func (c *compiler) input(at place, id string, in Input, shared Metric) (source, Metric) {
-	if !inputID.MatchString(id) {
+	if !inputID.MatchString(id) || len(id) > maxNameLength {
 		at.problem("%s is not an id; start with a lower-case letter, and use only letters, digits and _", message.Quote(id))
 	}
 	c.checkOwnKeys(at, in.Metric)
@@ -115,8 +115,8 @@ func (c *compiler) input(at place, id string, in Input, shared Metric) (source, 
 	return s, m
 }
 
-// agreed returns the keys on which all inputs agree, which the zeroIf of the whole inherits.
-func agreed(inputs []Metric) Metric {
+// commonKeys returns the keys on which all inputs agree, which the zeroIf of the whole inherits.
+func commonKeys(inputs []Metric) Metric {
 	if len(inputs) == 0 {
 		return Metric{}
 	}
@@ -196,7 +196,7 @@ func (c *compiler) checkObjectLabel(at place, q *query, ts tokens) {
 	case q.expression.selects:
 		if ts.index("SEARCH", "(") < 0 || slices.ContainsFunc(aggregateWords, aggregates) {
 			at.problem("object.label is %s, so the expression must keep a series for each object; use a SEARCH, and reduce in place of SUM, AVG, MIN or MAX", message.Quote(label))
-		} else if slices.ContainsFunc(targets(q.expression.text), lacks) {
+		} else if slices.ContainsFunc(searchedMetrics(q.expression.text), lacks) {
 			at.problem("object.label is %s, but the schema of the SEARCH has no such dimension; name one that it has", message.Quote(label))
 		}
 	default:

@@ -47,14 +47,29 @@ const (
 	selectAll = `SELECT MAX(Depth) FROM "AWS/SQS"`
 )
 
+// refusal is a metric with one problem, at a path.
+type refusal struct {
+	name          string
+	spec          Spec
+	zeroIf        *ZeroIf
+	opts          backends.Options
+	path, mention string
+}
+
+func checkRefusals(t *testing.T, tenant *backends.Tenant, refusals []refusal) {
+	for _, c := range refusals {
+		t.Run(c.name, func(t *testing.T) {
+			c.opts.Tenant = tenant
+			template, problems := Compile(c.spec, c.zeroIf, c.opts)
+			if template != nil || len(problems) != 1 || strings.Join(problems[0].Path, ".") != c.path || !strings.Contains(problems[0].Message, c.mention) {
+				t.Errorf("got %q, want one problem at %s with %q", problems, c.path, c.mention)
+			}
+		})
+	}
+}
+
 func TestCompileNamesEachProblem(t *testing.T) {
-	for _, c := range []struct {
-		name          string
-		spec          Spec
-		zeroIf        *ZeroIf
-		opts          backends.Options
-		path, mention string
-	}{
+	checkRefusals(t, nil, []refusal{
 		{name: "no namespace", spec: one(func(m *Metric) { m.Namespace = "" }), path: "namespace", mention: "required"},
 		{name: "no dimensions", spec: one(func(m *Metric) { m.Dimensions = nil }), path: "dimensions", mention: "write {}"},
 		{name: "a placeholder in the name", spec: one(func(m *Metric) { m.MetricName = "<<queue>>" }), path: "metricName", mention: "placeholder"},
@@ -86,6 +101,7 @@ func TestCompileNamesEachProblem(t *testing.T) {
 		{name: "an id in capitals", spec: over("m1 + M1"), path: "expression", mention: "lower-case"},
 		{name: "a function in lower case", spec: over("abs(m1)"), path: "expression", mention: "capitals"},
 		{name: "an id that CloudWatch refuses", spec: Spec{Expression: "SUM(METRICS())", Inputs: inputs{"m-1": {Metric: depth()}}}, path: "inputs.m-1"},
+		{name: "an id that is too long", spec: Spec{Expression: "SUM(METRICS())", Inputs: inputs{strings.Repeat("m", 256): {Metric: depth()}}}, path: "inputs." + strings.Repeat("m", 256)},
 		{name: "a problem of an input", spec: over("m1", func(m *Metric) { m.Stat = "" }), path: "inputs.m1.stat"},
 		{name: "inputs without an expression", spec: over(""), path: "inputs"},
 		{name: "a constant", spec: Spec{Expression: "TIME_SERIES(1)"}, path: "expression", mention: "no metric"},
@@ -101,14 +117,7 @@ func TestCompileNamesEachProblem(t *testing.T) {
 		{name: "an object label on a summed search", spec: Spec{Expression: "SUM(" + searchAll + ")"}, opts: perObject, path: "expression", mention: "each object"},
 		{name: "an object label that the search's schema lacks", spec: Spec{Expression: searchAll}, opts: backends.Options{ObjectLabel: "Queue"}, path: "expression", mention: "schema"},
 		{name: "an object label that Insights does not group by", spec: Spec{Expression: selectAll}, opts: perObject, path: "expression", mention: "GROUP BY"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			template, problems := Compile(c.spec, c.zeroIf, c.opts)
-			if template != nil || len(problems) != 1 || strings.Join(problems[0].Path, ".") != c.path || !strings.Contains(problems[0].Message, c.mention) {
-				t.Errorf("got %q, want one problem at %s with %q", problems, c.path, c.mention)
-			}
-		})
-	}
+	})
 }
 
 func TestCompileReportsAllProblemsAtOnce(t *testing.T) {

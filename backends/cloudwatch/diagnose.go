@@ -11,10 +11,7 @@ import (
 
 // Diagnose implements backends.Backend. It compares an empty input with the metrics that are listed.
 func (b *backend) Diagnose(ctx context.Context, resolved backends.Query, reading backends.Reading, input int) (backends.Diagnosis, error) {
-	q, ok := resolved.(*query)
-	if !ok || input < 0 {
-		return backends.Diagnosis{}, errForeignQuery
-	}
+	q := resolved.(*query)
 	ctx, done := b.begin(ctx)
 	defer done()
 	sh, sources, in := b.shareOf(q.tenant), q.inputs(), reading.Inputs[input]
@@ -40,10 +37,10 @@ func (b *backend) Diagnose(ctx context.Context, resolved backends.Query, reading
 // spelt right, so a lookup that fails or is slow does not stand in the way of its proof.
 func (sh *share) diagnoseLapse(ctx context.Context, s *source, last, asOf time.Time) *backends.Diagnosis {
 	// ListMetrics takes three hours, and up to 50 minutes more, to call a metric inactive.
-	const inactive, patience = 4 * time.Hour, time.Second
-	// It tells only of the present.
+	const inactive, timeout = 4 * time.Hour, time.Second
+	// A listing shows only the present, so a replay of an earlier time makes none.
 	if s.proof != nil && asOf.Sub(last) >= inactive && sh.client.clock.now().Sub(asOf) < time.Hour {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		if found := sh.successor(ctx, s.metric); found != nil {
 			return found
@@ -55,9 +52,9 @@ func (sh *share) diagnoseLapse(ctx context.Context, s *source, last, asOf time.T
 }
 
 func (sh *share) diagnoseSearch(ctx context.Context, q *query, s selection, name string) (*backends.Diagnosis, error) {
-	for _, target := range targets(s.text) {
+	for _, target := range searchedMetrics(s.text) {
 		target.region, target.account = q.region, q.account
-		if found, err := sh.diagnoseTarget(ctx, target); found != nil || err != nil {
+		if found, err := sh.diagnoseSearched(ctx, target); found != nil || err != nil {
 			return found, err
 		}
 	}

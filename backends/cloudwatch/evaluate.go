@@ -70,7 +70,7 @@ func (f *fetch) evaluate(ctx context.Context, inputs []*observation) (found answ
 	}
 	for _, r := range own {
 		found.results = append(found.results, backends.Timeline{Labels: q.labels(r, len(own)), Points: r.points})
-		found.dropped = found.dropped || r.says(arithmeticError)
+		found.dropped = found.dropped || r.hasMessage(arithmeticError)
 	}
 	for _, s := range q.searchInputs() {
 		found.searches = append(found.searches, q.searchInput(s, results[s.id]))
@@ -93,7 +93,7 @@ func (q *query) searchInput(s selection, results []*result) backends.Input {
 		findsMetrics = findsMetrics || len(r.points) > 0 || r.label != "" && r.label != s.id && !strings.Contains(r.label, "${")
 	}
 	stat := s.stat()
-	in := backends.Input{Name: message.Clip(s.text, 240) + whereabouts(q.region, q.account), Periods: &backends.InputPeriods{Length: q.period, Counts: stat == "" || counts(stat)}}
+	in := backends.Input{Name: message.Clip(s.text, 240) + location(q.region, q.account), Periods: &backends.InputPeriods{Length: q.period, Counts: stat == "" || counts(stat)}}
 	if len(results) > 1 {
 		for _, r := range results {
 			in.Periods.Members = append(in.Periods.Members, backends.Timeline{Labels: q.labels(r, len(results)), Points: r.points})

@@ -22,7 +22,7 @@ var pureWords = strings.Fields(`ABS AND ASC AVG CEIL DATAPOINT_COUNT DATE DAY DE
 	RUNNING_SUM SLICE SORT STDDEV SUM TIME_SERIES YEAR`)
 
 var (
-	inputID = regexp.MustCompile(`^[a-z][A-Za-z0-9_]{0,254}$`)
+	inputID = regexp.MustCompile(`^[a-z]\w*$`)
 	// lexeme matches a quoted string, a word, a number, or any other character that is not a space.
 	lexeme = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[A-Za-z_]\w*|[\d.]+(?:[eE][-+]?\d+)?|\S`)
 	// searchTerm matches, within the first argument of SEARCH, an exact term or a bare one.

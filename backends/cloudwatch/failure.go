@@ -18,19 +18,15 @@ import (
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/internal/inflight"
-	"github.com/plumbline/plumbline/backends/internal/redact"
 	"github.com/plumbline/plumbline/backends/message"
 )
 
 var (
-	// member is how a ValidationError points at a query, counting from 1.
-	member = regexp.MustCompile(`(?i)MetricDataQueries\.(?:member\.)?(\d+)`)
-	// passingCodes come with the status of a bad query, but the same call may well succeed later.
-	passingCodes = []string{"RequestTimeout", "RequestTimeoutException", "InvalidNextToken"}
+	// queryPosition is how a ValidationError points at a query, counting from 1.
+	queryPosition = regexp.MustCompile(`(?i)MetricDataQueries\.(?:member\.)?(\d+)`)
+	// transientCodes come with the status of a bad query, but the same call may well succeed later.
+	transientCodes = []string{"RequestTimeout", "RequestTimeoutException", "InvalidNextToken"}
 )
-
-// trim makes a code or a unit in a successful reply fit for a message.
-func trim(text string) string { return redact.Stable(text) }
 
 // rejection is a call that CloudWatch refused because of what some query in it says.
 type rejection struct {
@@ -43,8 +39,8 @@ func (r *rejection) Error() string { return r.failure.Error() }
 
 func (r *rejection) Unwrap() error { return r.failure }
 
-// reply returns what is known of a refusal. The code is empty unless AWS itself answered.
-func reply(err error) (status int, code, text string) {
+// refusalOf returns what is known of a refusal. The code is empty unless AWS itself answered.
+func refusalOf(err error) (status int, code, text string) {
 	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && response.Response != nil && response.Response.Response != nil {
 		status = response.HTTPStatusCode()
 	}
@@ -55,12 +51,12 @@ func reply(err error) (status int, code, text string) {
 }
 
 func throttled(err error) bool {
-	status, _, _ := reply(err)
+	status, _, _ := refusalOf(err)
 	return status == http.StatusTooManyRequests || retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err) == aws.TrueTernary
 }
 
 func badCredentials(err error) bool {
-	_, code, _ := reply(err)
+	_, code, _ := refusalOf(err)
 	return slices.Contains([]string{
 		"ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "UnrecognizedClientException",
 		"SignatureDoesNotMatch", "InvalidSignatureException", "IncompleteSignature", "RequestExpired",
@@ -79,10 +75,10 @@ func (c *client) timedOut() *backends.Error {
 	return failure
 }
 
-// explain turns the SDK's error into one that holds a *backends.Error. home is true if the region
+// classify turns the SDK's error into one that holds a *backends.Error. home is true if the region
 // is the backend's own.
-func (c *client) explain(err error, operation, region string, home bool) error {
-	status, code, message := reply(err)
+func (c *client) classify(err error, operation, region string, home bool) error {
+	status, code, message := refusalOf(err)
 	_, undialled := errors.AsType[*dialError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
@@ -106,9 +102,9 @@ func (c *client) explain(err error, operation, region string, home bool) error {
 	case code != "" && (status == http.StatusUnauthorized || status == http.StatusForbidden || strings.HasPrefix(code, "AccessDenied")):
 		return backends.Errorf(backends.BackendDenied, "allow cloudwatch:"+operation+" for the adapter's role",
 			"CloudWatch denied %s (%s: %s)", operation, code, c.redactor.Quote(message))
-	case code != "" && status == http.StatusBadRequest && !slices.Contains(passingCodes, code):
+	case code != "" && status == http.StatusBadRequest && !slices.Contains(transientCodes, code):
 		refused := &rejection{suspect: -1}
-		if match := member.FindStringSubmatch(message); match != nil {
+		if match := queryPosition.FindStringSubmatch(message); match != nil {
 			position, _ := strconv.Atoi(match[1])
 			refused.suspect = position - 1
 		}
@@ -134,7 +130,7 @@ func errTooLarge(limit string) *backends.Error {
 
 func (c *client) noCredentials(err error) *backends.Error {
 	fix := "give the adapter an AWS identity: IRSA, EKS Pod Identity, or keys in its environment"
-	_, code, message := reply(err)
+	_, code, message := refusalOf(err)
 	why := c.cause(err)
 	switch {
 	case badCredentials(err):

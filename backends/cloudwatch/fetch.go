@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -35,10 +34,7 @@ type fetch struct {
 
 // Fetch implements backends.Backend.
 func (b *backend) Fetch(ctx context.Context, resolved backends.Query, opts backends.FetchOptions) (backends.Reading, error) {
-	q, ok := resolved.(*query)
-	if !ok {
-		return backends.Reading{}, errForeignQuery
-	}
+	q := resolved.(*query)
 	if !opts.At.IsZero() {
 		return b.replay(backends.Span{Start: opts.At, End: opts.At, Step: time.Second}, q.tenant).Fetch(ctx, q, opts)
 	}
@@ -153,49 +149,4 @@ func (f *fetch) report(reading *backends.Reading, all []*observation, found answ
 			reading.Series = append(reading.Series, backends.Series{Labels: r.Labels, Value: newest.Value, Time: newest.Time()})
 		}
 	}
-}
-
-// settled is the end of the newest settled period.
-func (f *fetch) settled() time.Time { return f.now.Add(-f.query.delay).Truncate(f.query.period) }
-
-// recentStart is maxAge before the newest settled period, and enough earlier to see a metric stop.
-func (f *fetch) recentStart() time.Time {
-	q := f.query
-	margin := max(2*q.period, 3*time.Minute)
-	if q.period >= time.Minute && slices.ContainsFunc(q.sources, func(s source) bool { return s.proof.is(backends.LastWasZero) }) {
-		// A queue that wakes reports late, and those datapoints must not slip behind the window.
-		margin = max(margin, time.Hour)
-	}
-	return f.settled().Add(-q.maxAge - margin)
-}
-
-// window returns the periods that are read. A read is billed by the metric, however many there are.
-func (f *fetch) window() window {
-	q, start := f.query, f.recentStart()
-	if e := q.expression; e != nil && e.hasMembers {
-		steady, silent := backends.MemberSpans(q.period)
-		start = slices.MinFunc([]time.Time{start, f.settled().Add(-steady - silent)}, time.Time.Compare)
-	}
-	return window{start.Truncate(max(q.period, time.Minute)), f.now.Add(-q.valueDelay).Truncate(q.period)}
-}
-
-// windowOf is window, except for a zeroIf metric, which has a period of its own.
-func (f *fetch) windowOf(s *source) window {
-	if s.id != "" || f.query.expression == nil && s == &f.query.sources[0] {
-		return f.window()
-	}
-	start := f.now.Add(-f.query.delay - f.query.maxAge - max(2*s.period, 3*time.Minute))
-	return window{start.Truncate(max(s.period, time.Minute)), f.now.Truncate(s.period)}
-}
-
-// sent is the query with all that is added to it.
-func (q *query) sent() string {
-	if q.expression == nil {
-		return q.String() + q.proof.suffix()
-	}
-	sent := q.expression.sent + strings.TrimPrefix(q.String(), q.expression.text)
-	for _, s := range q.expression.searches {
-		sent += "; " + s.id + " = " + s.text
-	}
-	return sent + q.proof.suffix()
 }

@@ -3,183 +3,133 @@ package cloudwatch
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/backends/expiring"
+	"github.com/plumbline/plumbline/backends/message"
 )
 
-// historyLife is how long a history outlasts its last fetch.
-const historyLife = 30 * time.Minute
+// bulkTimeout is the least time that a replay gives one step, which may have to read days of datapoints.
+const bulkTimeout = time.Minute
 
-// history is what is known of an empty source's past. It is kept from fetch to fetch, and holds for as
-// long as their windows overlap, since then no datapoint can have come and gone unseen.
-type history struct {
-	// last is the newest datapoint in the source's own unit.
-	last backends.Point
-	// searched is when last was found, on the adapter's clock. It is zero if nobody has looked.
-	searched time.Time
-	// covered is the end of the newest window, and wasEmpty whether the source was empty in it.
-	covered  time.Time
-	wasEmpty bool
-	// otherUnit is true if there may be datapoints after last, in another unit.
-	otherUnit bool
-	// noStatistic is true if there are samples, but the statistic has no value for them.
-	noStatistic bool
+var _ backends.HistorySettings = (*Settings)(nil)
+
+// replay fetches at times in the past, from datapoints that it reads in bulk.
+type replay struct {
+	*backend
+	// share is the replay's own, since what the backend remembers of the present does not hold for the past.
+	share *share
+	span  backends.Span
+	// opened is the time that the age of a period is counted from.
+	opened  time.Time
+	readers map[string]*bulkReader
 }
 
-// follow takes the newest point of a read in the source's own unit.
-func (h *history) follow(newest backends.Point) {
-	if newest.End > h.last.End {
-		*h = history{}
-	}
-	if newest.End != 0 && newest.End >= h.last.End {
-		h.last, h.searched = newest, time.Now()
-	}
+// OpenHistory implements backends.HistorySettings.
+func (s *Settings) OpenHistory(env backends.Env, span backends.Span) backends.History {
+	slower := *s
+	slower.Timeout = backends.Duration(max(s.timeout(), bulkTimeout))
+	return slower.open(env).replay(span, tenant{})
 }
 
-func (f *fetch) historyKey(o *observation) string {
-	return fmt.Sprint(o.key(), "\x00", f.query.delay, f.query.lateness, f.query.maxAge, o.isProof, o.id != "", o.proof.kind())
+func (b *backend) replay(span backends.Span, t tenant) *replay {
+	return &replay{backend: b, share: b.newShare(t), span: span, opened: b.client.clock.now(), readers: map[string]*bulkReader{}}
 }
 
-// historyOf returns a history if a window carries it on, with some overlap for datapoints that come late.
-func (sh *share) historyOf(key string, w window) history {
-	kept, _ := sh.histories.Get(key)
-	if kept.covered.After(w.end) || kept.covered.Sub(w.start) < w.length()/4 {
-		return history{}
+func (r *replay) readerOf(q *query) *bulkReader {
+	if r.readers[q.key] == nil {
+		r.readers[q.key] = newBulkReader(r, q)
 	}
-	return kept
+	return r.readers[q.key]
 }
 
-func (f *fetch) remember(o *observation) {
-	if f.needsHistory(o) {
-		f.share.histories.Set(f.historyKey(o), expiring.Share{}, historyLife, o.history)
-	} else {
-		f.share.histories.Delete(f.historyKey(o))
-	}
+// Fetch implements backends.Backend, for a time within the span.
+func (r *replay) Fetch(ctx context.Context, resolved backends.Query, opts backends.FetchOptions) (backends.Reading, error) {
+	q := resolved.(*query)
+	ctx, done := r.begin(ctx)
+	defer done()
+	return (&fetch{share: r.share, reader: r.readerOf(q), query: q, now: opts.At}).run(ctx)
 }
 
-// explainAll completes the history of each source that needs one, and notes what that shows to be wrong.
-func (f *fetch) explainAll(ctx context.Context, all []*observation) error {
-	var group errgroup.Group
-	for _, o := range all {
-		if f.needsHistory(o) {
-			group.Go(func() (err error) {
-				defer backends.Recover(&err)
-				defer f.remember(o)
-				if o.diagnosis, err = f.explain(ctx, o); err == nil || backends.AsError(err).Panic != "" {
-					return err
-				}
-				failure := backends.AsError(err)
-				o.diagnosis = diagnosis(backends.Undiagnosed, failure.Fix, "%s has no datapoint, and a mistake cannot be ruled out: %s", o.metric, failure.Seen)
-				return nil
-			})
-		}
-	}
-	return group.Wait()
-}
+// Bare implements backends.History. It gives each series' newest datapoint of the past five minutes,
+// or of the past period if that is longer.
+func (r *replay) Bare(ctx context.Context, resolved backends.Query, at time.Time) ([]backends.Series, error) {
+	q := resolved.(*query)
+	ctx, done := r.begin(ctx)
+	defer done()
+	f, reader := fetch{query: q, now: at}, r.readerOf(q)
+	w := window{f.window().start, at.Truncate(q.period)}
 
-func (f *fetch) explain(ctx context.Context, o *observation) (*backends.Diagnosis, error) {
-	m := o.metric
-	if err := f.recall(ctx, o); err != nil || !o.empty {
-		return nil, err
-	}
-	if o.history.otherUnit {
-		others, err := f.reader.otherUnits(ctx, o)
+	var results []*result
+	if q.expression == nil {
+		one, err := reader.read(ctx, q.sources[0].metric, w)
 		if err != nil {
 			return nil, err
 		}
-		if len(others) > 0 {
-			return diagnosis(backends.OtherUnit, "set unit to "+strings.Join(others, " or ")+", and check that the HPA's target is in that unit",
-				"%s is published in %s, not in %s", m, strings.Join(others, " and "), m.unit), nil
+		results = []*result{&one}
+	} else {
+		inputs := make([]*observation, len(q.sources))
+		for i := range inputs {
+			inputs[i] = &observation{source: &q.sources[i]}
 		}
-		o.history.otherUnit = false
-	}
-	if o.history.noStatistic {
-		return diagnosis(backends.NotNumeric, "use another stat, or publish raw values that are not negative", "%s has samples, but CloudWatch computes no %s from them", m, m.stat), nil
-	}
-	return nil, nil
-}
-
-// recall searches the past two weeks, unless the history already tells of them.
-func (f *fetch) recall(ctx context.Context, o *observation) error {
-	// A datapoint may be published with a time that no window reaches any more.
-	renewal := 24 * time.Hour
-	if o.proof.is(backends.LastWasZero) {
-		renewal = time.Hour
-	}
-	known := !o.history.searched.IsZero()
-	if known && time.Since(o.history.searched) < renewal {
-		return nil
-	}
-	sh, m, end := f.share, o.metric, f.settled().Truncate(o.period)
-	past, err := sh.searches.get(ctx, f.historyKey(o), func(ctx context.Context) (history, error) { return sh.searchPast(ctx, m, end) })
-	switch last := o.history.last; {
-	case err != nil && known:
-		// The history still holds, and the next fetch tries again.
-	case err != nil:
-		return err
-	case past.last.End < last.End, m.period < time.Minute && known && past.last.End-last.End < 60:
-		// The history has the same datapoint or a later one, at the metric's own resolution.
-		o.history.searched = past.searched
-	default:
-		past.covered, past.wasEmpty, past.otherUnit = o.history.covered, o.history.wasEmpty, past.otherUnit || o.history.otherUnit
-		o.history = past
-	}
-	return nil
-}
-
-// searchPast finds the last datapoint before end: first its hour, and then its period.
-func (sh *share) searchPast(ctx context.Context, m metric, end time.Time) (history, error) {
-	now, start := sh.client.clock.now(), end.Add(-twoWeeks)
-	if period := keptPeriod(m.period, now.Sub(start)); period != m.period {
-		// A longer period's last part was 0 if all of it was.
-		if m.period = period; !counts(m.stat) {
-			m.stat = "Maximum"
-		}
-	}
-	coarse := m
-	coarse.stat, coarse.period = "SampleCount", (time.Hour+m.period-1)/m.period*m.period
-	w := window{start, end}.widened(coarse.period)
-	var own, inAnyUnit result
-	var both errgroup.Group
-	both.Go(func() (err error) { own, err = sh.probe(ctx, coarse, w); return err })
-	both.Go(func() (err error) { inAnyUnit, err = sh.probe(ctx, coarse.anyUnit(), w); return err })
-	if err := both.Wait(); err != nil {
-		return history{}, err
-	}
-	h := history{searched: time.Now()}
-	h.otherUnit = m.unit != "" && (inAnyUnit.says(multipleUnits) || inAnyUnit.points.Newest().End > own.points.Newest().End)
-	// The newest hour's samples may all come after end, and then the one before has the answer.
-	for _, hour := range own.points {
-		within := window{hour.Time().Add(-coarse.period), hour.Time()}
-		cut := within.end.After(end)
-		if cut {
-			within.end = end.Truncate(m.period)
-		}
-		if within.length() <= 0 {
-			continue
-		}
-		fine, err := sh.probe(ctx, m, within)
+		all, err := reader.evaluate(ctx, q.call(w, inputs))
 		if err != nil {
-			return history{}, err
+			return nil, err
 		}
-		if h.last = fine.points.Newest(); h.last.End != 0 || !cut {
-			h.noStatistic = h.last.End == 0
-			break
+		results = all[q.expression.id]
+	}
+	var series []backends.Series
+	for _, one := range results {
+		if newest := one.points.Newest(); at.Sub(newest.Time()) < max(5*time.Minute, q.period) {
+			series = append(series, backends.Series{Labels: q.labels(one, len(results)), Value: newest.Value})
 		}
 	}
-	return h, nil
+	return series, nil
 }
 
-// probe reads what only explains an empty source.
-func (sh *share) probe(ctx context.Context, m metric, w window) (r result, err error) {
-	defer backends.Recover(&err)
-	if r, err = sh.probes.read(ctx, m, w); err != nil {
-		return r, err
+// Preview implements backends.History.
+func (r *replay) Preview(resolved backends.Query) backends.Preview {
+	q := resolved.(*query)
+	first, reader := fetch{query: q, now: r.span.Start}, r.readerOf(q)
+	var preview backends.Preview
+	calls := 0
+	for _, c := range reader.plan(first.window(), q.period, reader.entries()) {
+		if c.kept == q.period || reader.canCoarsen {
+			calls++
+		}
+		if limit := reader.describeLimit(c); limit != "" && !slices.Contains(preview.Limits, limit) {
+			preview.Limits = append(preview.Limits, limit)
+		}
 	}
-	return r, r.fault(m, multipleUnits)
+	reads := calls * len(q.sources)
+	for _, s := range q.inputs()[len(q.sources):] {
+		reads += len(reader.plan(first.windowOf(s), s.period, 1))
+	}
+
+	var costs []string
+	if reads > 0 {
+		costs = append(costs, fmt.Sprintf("%s of GetMetricData, and a few more to explain a metric that is empty", message.Count(reads, "billed read")))
+	}
+	if e := q.expression; e != nil && e.selects {
+		costs = append(costs, message.Count(calls, "call")+" of GetMetricData, each billed by the metrics that the expression finds")
+		preview.Limits = append(preview.Limits, "the expression finds only the metrics that have had data in the past two weeks")
+	}
+	if e := q.expression; e != nil && e.spansPeriods() {
+		preview.Limits = append(preview.Limits, "a function over time, such as AVG(m1) or RUNNING_SUM, sees days of datapoints where a poll sees minutes")
+	}
+	preview.Cost = strings.Join(costs, "; ")
+	return preview
+}
+
+func (b *bulkReader) describeLimit(c chunk) string {
+	if c.kept == b.query.period {
+		return ""
+	}
+	limit := fmt.Sprintf("before %s, CloudWatch has kept only periods of %s", message.Stamp(c.finerFrom.Truncate(time.Minute)), backends.Duration(c.kept))
+	if !b.canCoarsen {
+		return limit + ", over which the expression would mean something else, so it is not replayed there"
+	}
+	return limit + ": each stands for all the shorter ones within it, with a count spread evenly over them"
 }

@@ -1,7 +1,6 @@
 package cloudwatch
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,18 +16,18 @@ const (
 
 // lookalike explains a metric that has had no datapoint in two weeks, by what exists instead.
 func (sh *share) lookalike(ctx context.Context, m metric, t tenant) (*backends.Diagnosis, error) {
-	s := survey{share: sh, wanted: m, tenant: t}
+	s := comparison{share: sh, wanted: m, tenant: t}
 	if err := s.run(ctx); err != nil {
 		return nil, err
 	}
-	return s.conclude(), nil
+	return s.diagnose(), nil
 }
 
 // successor explains a metric that stopped hours ago because its publisher added a dimension. It
 // returns nil if there is no sign of that.
 func (sh *share) successor(ctx context.Context, m metric) *backends.Diagnosis {
 	// Whatever has all the dimensions of a team's metric is the team's too.
-	s, filter := survey{share: sh, wanted: m}, listFilter{namespace: m.namespace, name: m.name, recent: true}
+	s, filter := comparison{share: sh, wanted: m}, listFilter{namespace: m.namespace, name: m.name, recent: true}
 	truncated, err := s.gather(ctx, filter)
 	if truncated {
 		filter.dimensions = m.dimensions
@@ -42,8 +41,8 @@ func (sh *share) successor(ctx context.Context, m metric) *backends.Diagnosis {
 		m, s.nearest(oneOfEachSchema(s.rank(wider)), listed.dimensionsText))
 }
 
-// survey compares a metric with those that exist.
-type survey struct {
+// comparison compares a metric with those that exist.
+type comparison struct {
 	share  *share
 	wanted metric
 	tenant tenant
@@ -51,14 +50,15 @@ type survey struct {
 }
 
 // gather adds a listing to what is known. What the tenant may not read gets no further.
-func (s *survey) gather(ctx context.Context, filter listFilter) (truncated bool, _ error) {
+func (s *comparison) gather(ctx context.Context, filter listFilter) (truncated bool, _ error) {
 	all, err := s.share.list(ctx, s.wanted, filter)
 	s.known = append(s.known, s.tenant.visible(all.metrics)...)
 	return all.truncated, err
 }
 
-// gatherName asks the broad question first, since hundreds of metrics can share its answer.
-func (s *survey) gatherName(ctx context.Context) error {
+// gatherName lists by the name alone, a listing that hundreds of metrics can share. Only if that is cut
+// short does it list by dimensions too.
+func (s *comparison) gatherName(ctx context.Context) error {
 	m := s.wanted
 	if truncated, err := s.gather(ctx, listFilter{name: m.name}); !truncated {
 		return err
@@ -83,10 +83,10 @@ func (s *survey) gatherName(ctx context.Context) error {
 	return nil
 }
 
-func (s *survey) run(ctx context.Context) error {
+func (s *comparison) run(ctx context.Context) error {
 	m := s.wanted
 	err := s.gatherName(ctx)
-	if err != nil || slices.ContainsFunc(s.known, s.namesake) {
+	if err != nil || slices.ContainsFunc(s.known, s.hasName) {
 		return err
 	}
 	before := len(s.known)
@@ -97,35 +97,37 @@ func (s *survey) run(ctx context.Context) error {
 	return err
 }
 
-func (s *survey) namesake(other listed) bool {
+func (s *comparison) hasName(other listed) bool {
 	return other.namespace == s.wanted.namespace && other.name == s.wanted.name
 }
 
-// same reports whether a namesake is the wanted metric itself.
-func (s *survey) same(other listed) bool { return slices.Equal(other.dimensions, s.wanted.dimensions) }
-
-// wider reports whether a metric is a namesake with every wanted dimension, and maybe more.
-func (s *survey) wider(other listed) bool {
-	return s.namesake(other) && shared(other.dimensions, s.wanted.dimensions) == len(s.wanted.dimensions)
+// same reports whether a metric of the wanted name is the wanted one.
+func (s *comparison) same(other listed) bool {
+	return slices.Equal(other.dimensions, s.wanted.dimensions)
 }
 
-func (s *survey) where(keep func(listed) bool) []listed {
+// wider reports whether a metric has the wanted name and every wanted dimension, and maybe more.
+func (s *comparison) wider(other listed) bool {
+	return s.hasName(other) && countEqual(other.dimensions, s.wanted.dimensions) == len(s.wanted.dimensions)
+}
+
+func (s *comparison) where(keep func(listed) bool) []listed {
 	return slices.DeleteFunc(slices.Clone(s.known), func(other listed) bool { return !keep(other) })
 }
 
-// conclude calls something a mistake only on evidence: many metrics do not exist until their first
+// diagnose calls something a mistake only on evidence: many metrics do not exist until their first
 // error or message, and names such as Errors are used in many namespaces.
-func (s *survey) conclude() *backends.Diagnosis {
+func (s *comparison) diagnose() *backends.Diagnosis {
 	m := s.wanted
-	namesakes := s.where(s.namesake)
-	if slices.ContainsFunc(namesakes, s.same) {
+	sameName := s.where(s.hasName)
+	if slices.ContainsFunc(sameName, s.same) {
 		return diagnosis(backends.Absent, "wait for its first period to settle", "%s is listed, but has no settled datapoint", m)
 	}
 	if others := s.where(func(other listed) bool {
 		return strings.EqualFold(other.namespace, m.namespace) && strings.EqualFold(other.name, m.name) && equalFold(other.dimensions, m.dimensions)
 	}); len(others) > 0 {
 		cause := backends.OtherName
-		if s.namesake(others[0]) {
+		if s.hasName(others[0]) {
 			cause = backends.OtherDimensions
 		}
 		return diagnosis(cause, "correct the letter case, which matters to CloudWatch", "%s does not exist, but %s does", m, s.nearest(others, listed.String))
@@ -133,11 +135,11 @@ func (s *survey) conclude() *backends.Diagnosis {
 	if others := s.where(s.elsewhere); len(others) > 0 {
 		return diagnosis(backends.OtherName, "correct namespace", "%s does not exist, but %s does", m, s.nearest(others, listed.String))
 	}
-	alike := s.where(func(other listed) bool { return s.namesake(other) && sameNames(other.dimensions, m.dimensions) })
+	alike := s.where(func(other listed) bool { return s.hasName(other) && sameNames(other.dimensions, m.dimensions) })
 	switch {
-	case len(namesakes) > 0 && (len(alike) == 0 || slices.ContainsFunc(namesakes, s.wider)):
-		return diagnosis(backends.OtherDimensions, fixDimensions, "%s does not exist: it is published with the dimensions %s", m, s.nearest(oneOfEachSchema(s.rank(namesakes)), listed.dimensionsText))
-	case len(namesakes) > 0:
+	case len(sameName) > 0 && (len(alike) == 0 || slices.ContainsFunc(sameName, s.wider)):
+		return diagnosis(backends.OtherDimensions, fixDimensions, "%s does not exist: it is published with the dimensions %s", m, s.nearest(oneOfEachSchema(s.rank(sameName)), listed.dimensionsText))
+	case len(sameName) > 0:
 		cause := backends.OtherValues
 		if slices.ContainsFunc(alike, s.misspelt) {
 			cause = backends.NearValue
@@ -149,25 +151,25 @@ func (s *survey) conclude() *backends.Diagnosis {
 }
 
 // misspelt reports whether a metric with the wanted dimension names differs by one slip in one value.
-func (s *survey) misspelt(other listed) bool {
+func (s *comparison) misspelt(other listed) bool {
 	wanted := s.wanted.dimensions
-	return shared(other.dimensions, wanted) == len(wanted)-1 && slices.ContainsFunc(wanted, func(d backends.Label) bool {
+	return countEqual(other.dimensions, wanted) == len(wanted)-1 && slices.ContainsFunc(wanted, func(d backends.Label) bool {
 		return message.IsMisspelling(d.Value, other.dimensions.Get(d.Name))
 	})
 }
 
 // elsewhere reports whether a metric is most likely the wanted one, in another namespace.
-func (s *survey) elsewhere(other listed) bool {
+func (s *comparison) elsewhere(other listed) bool {
 	m := s.wanted
 	if other.namespace == m.namespace || !strings.EqualFold(other.name, m.name) {
 		return false
 	}
-	return (len(m.dimensions) > 0 && shared(other.dimensions, m.dimensions) == len(m.dimensions)) ||
+	return (len(m.dimensions) > 0 && countEqual(other.dimensions, m.dimensions) == len(m.dimensions)) ||
 		!slices.ContainsFunc(s.known, func(other listed) bool { return other.namespace == m.namespace })
 }
 
 // unknownName explains a name that its namespace does not have.
-func (s *survey) unknownName() *backends.Diagnosis {
+func (s *comparison) unknownName() *backends.Diagnosis {
 	const fix = "check namespace and metricName, the region and account, and the publisher"
 	m := s.wanted
 	var names, namespaces []string
@@ -193,64 +195,8 @@ func (s *survey) unknownName() *backends.Diagnosis {
 	return diagnosis(cause, fix, "%s has had no datapoint in two weeks, and no metric of that name was found in the namespace%s", m, hint)
 }
 
-// rank puts the metrics most like the wanted one first, whatever their order was.
-func (s *survey) rank(others []listed) []listed {
-	type scored struct {
-		listed
-		shared, distance, common int
-		text                     string
-	}
-	wanted := s.wanted.dimensions
-	scores := make([]scored, len(others))
-	for i, other := range others {
-		scores[i] = scored{listed: other, shared: shared(other.dimensions, wanted), text: other.String()}
-		scores[i].distance = max(len(other.dimensions)-len(wanted), len(wanted)-len(other.dimensions))
-		for _, d := range wanted {
-			// The same value under a misspelt name counts, as does a misspelt value.
-			if slices.ContainsFunc(other.dimensions, func(o backends.Label) bool { return o.Value == d.Value }) {
-				scores[i].common += 2
-			}
-			scores[i].common += len(message.Nearest(d.Value, []string{other.dimensions.Get(d.Name)}, 1))
-		}
-	}
-	slices.SortFunc(scores, func(a, b scored) int {
-		return cmp.Or(b.shared-a.shared, b.common-a.common, a.distance-b.distance, strings.Compare(a.text, b.text))
-	})
-	var ranked []listed
-	for _, score := range slices.CompactFunc(scores, func(a, b scored) bool { return a.text == b.text }) {
-		ranked = append(ranked, score.listed)
-	}
-	return ranked
-}
-
-// nearest words the metrics most like the wanted one, as many as fit a message.
-func (s *survey) nearest(others []listed, word func(listed) string) string {
-	const room = 240
-	others = s.rank(others)
-	text := word(others[0])
-	for _, other := range others[1:min(len(others), maxSuggestions)] {
-		if longer := text + " or " + word(other); len(longer) <= room {
-			text = longer
-		}
-	}
-	return text
-}
-
-func (l listed) String() string { return l.namespace + " " + l.name + l.dimensions.String() }
-
-func (l listed) dimensionsText() string { return l.dimensions.String() }
-
-func oneOfEachSchema(ranked []listed) (firsts []listed) {
-	for _, other := range ranked {
-		if !slices.ContainsFunc(firsts, func(first listed) bool { return sameNames(first.dimensions, other.dimensions) }) {
-			firsts = append(firsts, other)
-		}
-	}
-	return firsts
-}
-
-// shared counts the wanted dimensions that others has with the same value.
-func shared(others, wanted backends.Labels) (n int) {
+// countEqual counts the wanted dimensions that others has with the same value.
+func countEqual(others, wanted backends.Labels) (n int) {
 	for _, d := range wanted {
 		if others.Get(d.Name) == d.Value {
 			n++

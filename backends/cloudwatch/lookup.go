@@ -2,79 +2,79 @@ package cloudwatch
 
 import (
 	"context"
-	"time"
+	"strconv"
+	"strings"
 
-	"golang.org/x/sync/singleflight"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/plumbline/plumbline/backends"
-	"github.com/plumbline/plumbline/backends/expiring"
 )
 
 const (
-	// lookupTimeout is longer than a fetch's, so that a slow lookup is ready for the next one.
-	lookupTimeout = time.Minute
-	// retryAfter is how soon a failed lookup is tried again.
-	retryAfter = 30 * time.Second
+	// maxListPages bounds a listing at 2,000 metrics. Past that, diagnosis asks narrower questions.
+	maxListPages = 4
+	// maxListFilters is how many dimensions ListMetrics takes.
+	maxListFilters = 10
 )
 
-var errUnfinished = backends.Errorf(backends.BackendUnavailable, "wait for the next poll", "the search is still under way")
-
-// lookups caches one kind of lookup, and merges those under way for the same key.
-type lookups[V any] struct {
-	background func() context.Context
-	// A value is renewed after ttl. It is still given for grace longer, while the renewal is under
-	// way or failing, so that an idle metric does not flap with its diagnosis.
-	ttl, grace time.Duration
-	outcomes   *expiring.Table[outcome[V]]
-	flights    singleflight.Group
+// listFilter also matches metrics with further dimensions. What is empty in it matches anything.
+type listFilter struct {
+	namespace, name string
+	dimensions      backends.Labels
+	// recent leaves out the metrics without data in the past three hours or so.
+	recent bool
 }
 
-type outcome[V any] struct {
-	value            V
-	err              error
-	renewAt, expires time.Time
+// listing has the metrics with data in the past two weeks. It is shared, so nobody changes it.
+type listing struct {
+	metrics   []listed
+	truncated bool
 }
 
-// newLookups keeps up to limit outcomes. Past that, a lookup is made but not kept.
-func newLookups[V any](background func() context.Context, limit int, ttl, grace time.Duration) *lookups[V] {
-	return &lookups[V]{background: background, ttl: ttl, grace: grace, outcomes: expiring.NewTable[outcome[V]](limit, nil)}
+type listed struct {
+	namespace, name string
+	// dimensions is in order of name.
+	dimensions backends.Labels
 }
 
-// get returns what load does. The lookup goes on after ctx has ended.
-func (l *lookups[V]) get(ctx context.Context, key string, load func(context.Context) (V, error)) (V, error) {
-	known, found := l.outcomes.Get(key)
-	if found && time.Now().Before(known.renewAt) {
-		return known.value, known.err
+// list returns the metrics that match a filter, in the region and account of where.
+func (sh *share) list(ctx context.Context, where metric, filter listFilter) (listing, error) {
+	key := strings.Join([]string{where.region, where.account, filter.namespace, filter.name, filter.dimensions.String(), strconv.FormatBool(filter.recent)}, "\x00")
+	if sh.listSlots.Acquire(ctx, 1) != nil {
+		return listing{}, errUnfinished
 	}
-	done := l.flights.DoChan(key, func() (any, error) { return l.renew(key, load), nil })
-	if found && known.err == nil {
-		return known.value, nil
-	}
-	select {
-	case result := <-done:
-		known = result.Val.(outcome[V])
-		return known.value, known.err
-	case <-ctx.Done():
-		return known.value, errUnfinished
-	}
-}
-
-func (l *lookups[V]) renew(key string, load func(context.Context) (V, error)) outcome[V] {
-	ctx, cancel := context.WithTimeout(l.background(), lookupTimeout)
-	defer cancel()
-	value, err := func() (_ V, err error) {
-		defer backends.Recover(&err)
-		return load(ctx)
-	}()
-	now := time.Now()
-	renewed := outcome[V]{value: value, renewAt: now.Add(l.ttl), expires: now.Add(l.ttl + l.grace)}
-	if err != nil {
-		retry := now.Add(retryAfter)
-		if renewed, _ = l.outcomes.Get(key); !renewed.expires.After(retry) {
-			renewed = outcome[V]{err: err, expires: retry}
+	defer sh.listSlots.Release(1)
+	return sh.listings.get(ctx, key, func(ctx context.Context) (listing, error) {
+		in := &sdk.ListMetricsInput{Namespace: optional(filter.namespace), MetricName: optional(filter.name)}
+		if filter.recent {
+			in.RecentlyActive = types.RecentlyActivePt3h
 		}
-		renewed.renewAt = retry
-	}
-	l.outcomes.Set(key, expiring.Share{}, renewed.expires.Sub(now), renewed)
-	return renewed
+		if where.account != "" {
+			in.IncludeLinkedAccounts, in.OwningAccount = new(true), &where.account
+		}
+		for _, d := range filter.dimensions[:min(len(filter.dimensions), maxListFilters)] {
+			in.Dimensions = append(in.Dimensions, types.DimensionFilter{Name: &d.Name, Value: optional(d.Value)})
+		}
+		all := listing{truncated: true}
+		for page := 0; all.truncated && page < maxListPages; page++ {
+			if err := sh.listRate.Wait(ctx); err != nil {
+				return listing{}, errUnfinished
+			}
+			out, err := call(ctx, sh.client, quota{operation: "ListMetrics", region: where.region}, (*sdk.Client).ListMetrics, in)
+			if err != nil {
+				return listing{}, err
+			}
+			for _, m := range out.Metrics {
+				dimensions := make(backends.Labels, len(m.Dimensions))
+				for i, d := range m.Dimensions {
+					dimensions[i] = backends.Label{Name: aws.ToString(d.Name), Value: aws.ToString(d.Value)}
+				}
+				all.metrics = append(all.metrics, listed{aws.ToString(m.Namespace), aws.ToString(m.MetricName), dimensions.Sorted()})
+			}
+			in.NextToken, all.truncated = out.NextToken, aws.ToString(out.NextToken) != ""
+		}
+		return all, nil
+	})
 }

@@ -114,11 +114,12 @@ func (f *fetch) observe(all []*observation, read func() error) error {
 	return nil
 }
 
-// mustReadAgain notes a read in the source's history. It drops the unit at most once for a source.
+// mustReadAgain records a read in the source's history, and reports whether it must be repeated with or
+// without the unit. The unit is dropped at most once for a source.
 func (f *fetch) mustReadAgain(o *observation) bool {
 	newest, last := o.result.points.Newest(), o.history.last
 	if o.withoutUnit {
-		if !o.empty || o.result.says(multipleUnits) || newest.End >= last.End && newest != last {
+		if !o.empty || o.result.hasMessage(multipleUnits) || newest.End >= last.End && newest != last {
 			o.withoutUnit, o.inAnyUnit = false, new(o.result)
 		}
 		return !o.withoutUnit
@@ -126,7 +127,7 @@ func (f *fetch) mustReadAgain(o *observation) bool {
 	if !o.empty {
 		newest = o.result.points.UpTo(f.settled().Unix()).Newest()
 	}
-	o.history.follow(newest)
+	o.history.update(newest)
 	switch {
 	case !o.empty || o.unit == "" || o.history.otherUnit:
 	case f.offset == nil:
@@ -135,7 +136,7 @@ func (f *fetch) mustReadAgain(o *observation) bool {
 	case o.inAnyUnit == nil:
 		o.withoutUnit = true
 	default:
-		o.history.otherUnit = o.inAnyUnit.says(multipleUnits) || o.inAnyUnit.points.Newest().End > o.history.last.End
+		o.history.otherUnit = o.inAnyUnit.hasMessage(multipleUnits) || o.inAnyUnit.points.Newest().End > o.history.last.End
 	}
 	return o.withoutUnit
 }

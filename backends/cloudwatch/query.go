@@ -24,10 +24,10 @@ type metric struct {
 
 // String names the metric, whatever is read of it.
 func (m metric) String() string {
-	return m.namespace + " " + m.name + m.dimensions.String() + whereabouts(m.region, m.account)
+	return m.namespace + " " + m.name + m.dimensions.String() + location(m.region, m.account)
 }
 
-func whereabouts(region, account string) (text string) {
+func location(region, account string) (text string) {
 	if account != "" {
 		text += " of account " + account
 	}
@@ -135,7 +135,7 @@ func (q *query) String() string {
 		return q.sources[0].describe()
 	}
 	if len(q.sources) == 0 {
-		return q.expression.text + whereabouts(q.region, q.account)
+		return q.expression.text + location(q.region, q.account)
 	}
 	inputs := make([]string, len(q.sources))
 	for i, s := range q.sources {
@@ -191,4 +191,16 @@ func (q *query) makeKey() string {
 		key.WriteString("\x01" + s.id + "\x01" + s.key() + "\x01" + s.proof.kind())
 	}
 	return key.String()
+}
+
+// sent is the query with all that is added to it.
+func (q *query) sent() string {
+	if q.expression == nil {
+		return q.String() + q.proof.suffix()
+	}
+	sent := q.expression.sent + strings.TrimPrefix(q.String(), q.expression.text)
+	for _, s := range q.expression.searches {
+		sent += "; " + s.id + " = " + s.text
+	}
+	return sent + q.proof.suffix()
 }

@@ -135,8 +135,22 @@ func FuzzSelectorKeepsStructure(f *testing.F) {
 	})
 }
 
+// unfilled returns an expression's tokens with each search in the place of its id, less those that FILL adds.
+func unfilled(text string, searches []selection) (texts []string) {
+	for _, t := range lex(text) {
+		if i := slices.IndexFunc(searches, func(s selection) bool { return s.id == t.text }); i >= 0 {
+			texts = append(texts, unfilled(searches[i].text, nil)...)
+		} else if !slices.Contains(strings.Fields("FILL ( , 0 )"), t.text) {
+			texts = append(texts, t.text)
+		}
+	}
+	return texts
+}
+
+// What is sent is the expression as written, and a team's reads only its own metrics.
 func FuzzCompile(f *testing.F) {
-	for _, text := range []string{"", "m1 / 2", "MIN(METRICS(METRICS())) + PERIOD(m1)", searchAll, selectAll, `SELECT MAX(a) FROM SCHEMA("b", c)`, "SEARCH(", "'"} {
+	for _, text := range []string{"", "m1 / 2", "MIN(METRICS(METRICS())) + PERIOD(m1)", searchAll, selectAll, `SELECT MAX(a) FROM SCHEMA("b", c)`, "SEARCH(", "'",
+		"2*SUM(FILL(" + searchAll + ",0))/m1", "IF(m1>1e3,SUM([" + searchAll + "," + searchAll + "]))"} {
 		f.Add(text, "<<queue>>", "TM(1%:2%)", "shop-a", int64(60), true)
 		f.Add(text, "shop-<<queue>>", "p9", "eu-b", int64(0), false)
 	}
@@ -176,8 +190,11 @@ func FuzzCompile(f *testing.F) {
 		if q.expression == nil {
 			return
 		}
-		targets(q.expression.text)
+		searchedMetrics(q.expression.text)
 		sent := lex(q.expression.sent)
+		if got, want := unfilled(q.expression.sent, q.expression.searches), unfilled(q.expression.text, nil); !slices.Equal(got, want) || sent.check() != nil && !strings.Contains(value, "<") {
+			t.Errorf("%s is sent as %s, with %q", q.expression.text, q.expression.sent, q.expression.searches)
+		}
 		if confined && (len(q.expression.searches) > 0 || sent.index("SEARCH") >= 0 || sent.index("SELECT") >= 0) {
 			t.Errorf("a team sends %v", sent)
 		}

@@ -9,19 +9,6 @@ import (
 // selection is a part of an expression that selects data by itself, and its id in the call.
 type selection struct{ id, text string }
 
-// stat returns the statistic that a SEARCH or a Metrics Insights query reads, or "" if that is not known.
-func (s selection) stat() string {
-	switch ts := lex(s.text); {
-	case ts.is(0, "SEARCH", "(") && len(ts) > 4:
-		return spellStat(newPlace(), strings.Trim(ts[4].text, `'"`))
-	case ts.is(0, "SELECT") && len(ts) > 1:
-		return insightsStats[strings.ToUpper(ts[1].text)]
-	}
-	return ""
-}
-
-var insightsStats = map[string]string{"SUM": "Sum", "COUNT": "SampleCount", "MAX": "Maximum", "MIN": "Minimum", "AVG": "Average"}
-
 // rewrite sets what is sent in the expression's place.
 func (e *expression) rewrite(inputs []source) {
 	unused := func(id string) string {
@@ -54,8 +41,8 @@ func (e *expression) rewrite(inputs []source) {
 	if e.additive || !slices.ContainsFunc(inputs, func(s source) bool { return s.proof != nil }) {
 		return
 	}
-	// Only addition can be relied on to take a missing input for 0: MIN and AVG skip it. To fill the
-	// inputs that have a zeroIf invents nothing, since a period without one is served only if that holds.
+	// Only addition can be relied on to take a missing input for 0: MIN and AVG skip it. So the inputs
+	// with a zeroIf are filled with 0. A period that is filled is served only if that zeroIf holds.
 	e.sent = ts.replace(e.sent, func(i int) (last int, ok bool) {
 		if ts.is(i, "METRICS", "(") {
 			return ts.closing(i), true

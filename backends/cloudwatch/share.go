@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/expiring"
 )
@@ -12,8 +14,8 @@ const (
 	// These bound each of a share's tables, whose keys callers can multiply with selectors.
 	maxRemembered     = backends.MaxQueries
 	maxTeamRemembered = 4_000
-	// maxLookups bounds a share's places in the queue for one of the backend's rates, so that
-	// shares take turns however much each has to ask.
+	// maxLookups bounds how many of a share's lookups wait for one of the backend's rate limits, so that
+	// a share with many lookups does not starve the others.
 	maxLookups = 4
 	// shareLife is how long a share outlasts its last fetch.
 	shareLife = time.Hour
@@ -30,7 +32,7 @@ type share struct {
 	searches      *lookups[history]
 	units         *lookups[[]string]
 
-	listTurns, statisticsTurns semaphore
+	listSlots, statisticsSlots *semaphore.Weighted
 }
 
 func (b *backend) shareOf(t tenant) *share {
@@ -49,7 +51,7 @@ func (b *backend) newShare(t tenant) *share {
 		histories: expiring.NewTable[history](limit, nil), snapshots: expiring.NewTable[snapshots](limit, nil),
 		searches:  newLookups[history](b.background, limit, 75*time.Second, 0),
 		units:     newLookups[[]string](b.background, limit, 10*time.Minute, time.Hour),
-		listTurns: make(semaphore, maxLookups), statisticsTurns: make(semaphore, maxLookups),
+		listSlots: semaphore.NewWeighted(maxLookups), statisticsSlots: semaphore.NewWeighted(maxLookups),
 	}
 }
 
@@ -60,18 +62,3 @@ func (sh *share) read(ctx context.Context, m metric, w window) (result, error) {
 func (sh *share) evaluate(ctx context.Context, d dataCall) (map[string][]*result, error) {
 	return sh.client.getData(ctx, d)
 }
-
-// semaphore bounds the work under way by its capacity.
-type semaphore chan struct{}
-
-// take reports whether a slot came free in time. If so, the caller must free it again.
-func (s semaphore) take(ctx context.Context) bool {
-	select {
-	case s <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func (s semaphore) free() { <-s }

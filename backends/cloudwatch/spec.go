@@ -4,8 +4,8 @@
 // what its team may read (tenant.go). A fetch reports the recent periods of the result and of all that
 // it is made of (fetch.go); the adapter chooses among them. Plain metrics of one team share calls
 // (batch.go), and an expression has one of its own (evaluate.go). CloudWatch answers a mistake just as
-// it answers an idle metric, so an empty source is compared with its past (history.go) and with the
-// metrics that exist (diagnose.go).
+// it answers an idle metric, so an empty source is compared with its past (empty.go) and with the
+// metrics that exist (diagnose.go). A replay makes the same fetches from data read in bulk (history.go).
 package cloudwatch
 
 import "github.com/plumbline/plumbline/backends"

@@ -9,12 +9,7 @@ import (
 )
 
 func TestTenantIsCheckedAtLoad(t *testing.T) {
-	for _, c := range []struct {
-		name          string
-		spec          Spec
-		zeroIf        *ZeroIf
-		path, mention string
-	}{
+	checkRefusals(t, team.Tenant, []refusal{
 		{name: "a team sets a region", spec: Spec{Metric: depth(ownQueue, func(m *Metric) { m.Region = "us-east-1" })}, path: "region"},
 		{name: "a team sets an account on an input", spec: over("m1", ownQueue, func(m *Metric) { m.AccountID = "222222222222" }), path: "inputs.m1.accountId"},
 		{name: "a team sets a region on a zeroIf metric", spec: one(ownQueue), zeroIf: &ZeroIf{Metric: &Metric{Region: "us-east-1"}}, path: "zeroIf.region"},
@@ -29,14 +24,7 @@ func TestTenantIsCheckedAtLoad(t *testing.T) {
 		{name: "a team hides a search behind a backslash", spec: over(`SUM(METRICS('\')) + SEARCH(\''))`, ownQueue), path: "expression", mention: "backslash"},
 		{name: "a team uses an unknown sign", spec: over("m1 @ 2", ownQueue), path: "expression", mention: `"@" is not known`},
 		{name: "a team uses a dynamic label", spec: over("m1 + $m1", ownQueue), path: "expression", mention: `"$" is not known`},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			template, problems := Compile(c.spec, c.zeroIf, team)
-			if template != nil || len(problems) != 1 || strings.Join(problems[0].Path, ".") != c.path || !strings.Contains(problems[0].Message, c.mention) {
-				t.Errorf("got %q, want one problem at %s with %q", problems, c.path, c.mention)
-			}
-		})
-	}
+	})
 }
 
 func TestTenantMayCompute(t *testing.T) {

@@ -3,6 +3,7 @@ package cloudwatch
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/plumbline/plumbline/backends/internal/redact"
 )
 
 // otherUnits implements reader.
@@ -47,10 +50,10 @@ func (sh *share) unitsIn(ctx context.Context, m metric, w window) (published []s
 	// A few long periods will do.
 	const periods, step = 12, 5 * time.Minute
 	period := keptPeriod((w.length()/periods).Truncate(step)+step, sh.client.clock.now().Sub(w.start))
-	if !sh.statisticsTurns.take(ctx) {
+	if sh.statisticsSlots.Acquire(ctx, 1) != nil {
 		return nil, errUnfinished
 	}
-	defer sh.statisticsTurns.free()
+	defer sh.statisticsSlots.Release(1)
 	if err := sh.statisticsRate.Wait(ctx); err != nil {
 		return nil, errUnfinished
 	}
@@ -62,7 +65,7 @@ func (sh *share) unitsIn(ctx context.Context, m metric, w window) (published []s
 		return nil, err
 	}
 	for _, datapoint := range out.Datapoints {
-		published = append(published, trim(string(datapoint.Unit)))
+		published = append(published, redact.Stable(string(datapoint.Unit)))
 	}
 	return published, nil
 }
@@ -98,4 +101,52 @@ func namedUnits(message string) string {
 	named := slices.DeleteFunc(unitWord.FindAllString(message, -1), func(word string) bool { return !slices.Contains(units, word) })
 	slices.Sort(named)
 	return strings.Join(named, ", ")
+}
+
+// otherUnits asks once which units a metric has in the span, and reads it in each of the others.
+func (b *bulkReader) otherUnits(ctx context.Context, o *observation) (others []string, _ error) {
+	b.unitsMu.Lock()
+	defer b.unitsMu.Unlock()
+	if b.units[o.key()] == nil {
+		b.units[o.key()] = b.findUnits(ctx, o)
+	}
+	found := b.units[o.key()]
+	for _, unit := range slices.Sorted(maps.Keys(found.newest)) {
+		m := o.metric
+		m.unit = unit
+		r, err := b.read(ctx, m, o.window)
+		if err != nil {
+			return nil, err
+		}
+		if found.newest[unit] = max(found.newest[unit], r.points.Newest().End); found.newest[unit] > o.history.last.End {
+			others = append(others, unit)
+		}
+	}
+	return others, found.err
+}
+
+// foreignUnits are those that a metric has in a replay's span, beside its own.
+type foreignUnits struct {
+	// newest has the end of the latest datapoint that was seen in each.
+	newest map[string]int64
+	err    error
+}
+
+func (b *bulkReader) findUnits(ctx context.Context, o *observation) *foreignUnits {
+	sh, span, found := b.replay.share, b.replay.span, &foreignUnits{newest: map[string]int64{}}
+	var published []string
+	published, found.err = sh.unitsIn(ctx, o.metric, window{span.Start.Add(-twoWeeks), span.End})
+	for _, unit := range published {
+		if unit != o.unit {
+			found.newest[unit] = 0
+		}
+	}
+	if len(found.newest) > 0 {
+		// The unit may have changed before the first window that is read.
+		published, found.err = sh.otherUnits(ctx, o)
+		for _, unit := range published {
+			found.newest[unit] = o.window.end.Unix()
+		}
+	}
+	return found
 }

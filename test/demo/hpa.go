@@ -26,18 +26,18 @@ metrics:
 
 const orders = `queue_messages{namespace="shop", queue="orders"}`
 
-// stage is the running parts of the HPA demo.
-type stage struct {
+// hpaDemo is the running parts of the HPA demo.
+type hpaDemo struct {
 	prometheus *testbed.TSDB
 	feeder     *testbed.Feeder
 	worker     *testbed.Workload
 }
 
-// act is something that happens, and what the HPA should make of it.
-type act struct {
-	story    string
-	happen   func() error
-	replicas int32
+// event is something that happens, and what the HPA should make of it.
+type event struct {
+	description string
+	apply       func() error
+	replicas    int32
 	// cause, unless empty, is the reason for which the HPA should hold.
 	cause string
 }
@@ -45,7 +45,7 @@ type act struct {
 func underHPA(ctx context.Context, bed *testbed.Bed, w io.Writer) error {
 	out := report.New(w)
 	out.Line(0, report.Faint("Starting etcd, kube-apiserver, kube-controller-manager, Prometheus and Plumbline..."))
-	s, err := setStage(ctx, bed)
+	s, err := startHPADemo(ctx, bed)
 	if err != nil {
 		return err
 	}
@@ -54,36 +54,36 @@ func underHPA(ctx context.Context, bed *testbed.Bed, w io.Writer) error {
 	messages := func(n float64) func() error {
 		return func() error { s.feeder.Set(orders, n); return nil }
 	}
-	for _, a := range []act{
-		{story: "60 messages are waiting.", happen: messages(60), replicas: 6},
+	for _, e := range []event{
+		{description: "60 messages are waiting.", apply: messages(60), replicas: 6},
 		{
-			story:    "The queue's exporter dies. Prometheus goes on answering 60.",
-			happen:   func() error { s.feeder.Abandon(orders); return nil },
-			replicas: 6, cause: "Stale",
+			description: "The queue's exporter dies. Prometheus goes on answering 60.",
+			apply:       func() error { s.feeder.Abandon(orders); return nil },
+			replicas:    6, cause: "Stale",
 		},
-		{story: "The exporter is back, with 40 messages.", happen: messages(40), replicas: 4},
-		{story: "Prometheus goes down.", happen: s.prometheus.Stop, replicas: 4, cause: "BackendUnavailable"},
+		{description: "The exporter is back, with 40 messages.", apply: messages(40), replicas: 4},
+		{description: "Prometheus goes down.", apply: s.prometheus.Stop, replicas: 4, cause: "BackendUnavailable"},
 		{
-			story:    "Prometheus is back, with 20 messages.",
-			happen:   func() error { s.feeder.Set(orders, 20); return s.prometheus.Start(ctx) },
-			replicas: 2,
+			description: "Prometheus is back, with 20 messages.",
+			apply:       func() error { s.feeder.Set(orders, 20); return s.prometheus.Start(ctx) },
+			replicas:    2,
 		},
 	} {
 		out.Blank()
-		out.Line(0, report.Bold(a.story))
-		if err := s.play(ctx, a, out); err != nil {
+		out.Line(0, report.Bold(e.description))
+		if err := s.show(ctx, e, out); err != nil {
 			return err
 		}
 	}
 	return out.Err()
 }
 
-func setStage(ctx context.Context, bed *testbed.Bed) (*stage, error) {
+func startHPADemo(ctx context.Context, bed *testbed.Bed) (*hpaDemo, error) {
 	cluster, err := bed.Cluster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var s stage
+	var s hpaDemo
 	if s.prometheus, err = bed.Prometheus(ctx); err != nil {
 		return nil, err
 	}
@@ -98,26 +98,26 @@ func setStage(ctx context.Context, bed *testbed.Bed) (*stage, error) {
 	return &s, err
 }
 
-// play reports only what it has seen the HPA do.
-func (s *stage) play(ctx context.Context, a act, out *report.Printer) error {
-	if err := a.happen(); err != nil {
+// show reports only what it has seen the HPA do.
+func (s *hpaDemo) show(ctx context.Context, e event, out *report.Printer) error {
+	if err := e.apply(); err != nil {
 		return err
 	}
-	if a.cause == "" {
-		if err := s.worker.WaitForReplicas(ctx, a.replicas); err != nil {
+	if e.cause == "" {
+		if err := s.worker.WaitForReplicas(ctx, e.replicas); err != nil {
 			return err
 		}
-		out.Line(4, report.Good(fmt.Sprintf("The HPA scales to %d replicas.", a.replicas)))
+		out.Line(4, report.Good(fmt.Sprintf("The HPA scales to %d replicas.", e.replicas)))
 		return nil
 	}
-	message, err := s.worker.WaitForFailure(ctx, a.cause)
+	message, err := s.worker.WaitForFailure(ctx, e.cause)
 	if err != nil {
 		return err
 	}
-	if err := s.worker.Holds(ctx, a.replicas, 4); err != nil {
+	if err := s.worker.Holds(ctx, e.replicas, 4); err != nil {
 		return err
 	}
-	out.Line(4, report.Good(fmt.Sprintf("The HPA holds at %d replicas.", a.replicas)), report.Plain("kubectl describe hpa says:"))
+	out.Line(4, report.Good(fmt.Sprintf("The HPA holds at %d replicas.", e.replicas)), report.Plain("kubectl describe hpa says:"))
 	out.Line(4, report.Warn(message))
 	return nil
 }

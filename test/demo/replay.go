@@ -62,6 +62,6 @@ func replay(ctx context.Context, configFile string, w io.Writer) (string, error)
 		return "", err
 	}
 	command := exec.CommandContext(ctx, binary, "replay", "--config", configFile, "-f", hpaFile, "--since", "24h")
-	command.Stdout, command.Stderr = w, w
+	command.Env, command.Stdout, command.Stderr = testbed.Environ(), w, w
 	return command.String(), command.Run()
 }

@@ -33,8 +33,8 @@ const metricsPath = "/apis/external.metrics.k8s.io/v1beta1/namespaces/default/"
 // pollPeriod is shorter than an HPA's, so that the page soon has something to draw.
 const pollPeriod = 5 * time.Second
 
-// tour is what the demo asks for, in order.
-var tour = []struct{ metric, query, story string }{
+// examples are what the demo asks for, in order.
+var examples = []struct{ metric, query, description string }{
 	{"queue-depth", "?labelSelector=queue=orders", "a healthy Prometheus metric"},
 	{"shop-memory", "", "a healthy CloudWatch metric"},
 	{"gateway-errors", "", "no errors, and flowing requests prove that this means zero"},
@@ -75,13 +75,13 @@ func standalone(ctx context.Context, bed *testbed.Bed, w io.Writer) error {
 
 	out := report.New(w)
 	out.Line(0, report.Bold("Plumbline is serving from an embedded Prometheus and a simulated CloudWatch."))
-	for _, stop := range tour {
-		answer, err := ask(ctx, s.url+metricsPath+stop.metric+stop.query)
+	for _, example := range examples {
+		answer, err := ask(ctx, s.url+metricsPath+example.metric+example.query)
 		if err != nil {
 			return err
 		}
 		out.Blank()
-		out.Line(0, report.Bold(stop.metric), report.Faint("("+stop.story+")"))
+		out.Line(0, report.Bold(example.metric), report.Faint("("+example.description+")"))
 		out.Line(4, answer)
 	}
 	out.Blank()
@@ -90,7 +90,7 @@ func standalone(ctx context.Context, bed *testbed.Bed, w io.Writer) error {
 		return err
 	}
 	// These lines are for pasting, so they must not be wrapped.
-	fmt.Fprintf(w, invitation, s.url, metricsPath, s.debugURL, s.configFile, replayCommand)
+	fmt.Fprintf(w, nextSteps, s.url, metricsPath, s.debugURL, s.configFile, replayCommand)
 	if err := out.Err(); err != nil {
 		return err
 	}
@@ -98,17 +98,17 @@ func standalone(ctx context.Context, bed *testbed.Bed, w io.Writer) error {
 	return nil
 }
 
-// poll asks for the tour's metrics as their HPAs would, until ctx ends. The debug page shows only what
+// poll asks for the examples as their HPAs would, until ctx ends. The debug page shows only what
 // was asked for lately.
 func poll(ctx context.Context, s *server) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		for _, stop := range tour {
-			_, _ = ask(ctx, s.url+metricsPath+stop.metric+stop.query) // The page shows each failure.
+		for _, example := range examples {
+			_, _ = ask(ctx, s.url+metricsPath+example.metric+example.query) // The page shows each failure.
 		}
 	}, pollPeriod)
 }
 
-const invitation = `
+const nextSteps = `
 The data keeps moving. Ask as an HPA would:
 
   curl -sk '%[1]s%[2]squeue-depth?labelSelector=queue=mail'
@@ -122,7 +122,7 @@ Replay that day with another target, as a page:
 Debug page:    %[3]s/
 Configuration: %[4]s (edit it, and it reloads)
 
-Press Ctrl-C to stop.
+Press Ctrl-C to example.
 `
 
 func serve(ctx context.Context, bed *testbed.Bed, config string) (*server, error) {

@@ -51,8 +51,8 @@ func (b *Bed) Close() error {
 // Dir is the scratch directory, which Close removes.
 func (b *Bed) Dir() string { return b.dir }
 
-// WriteLogs writes the end of each process's log to w.
-func (b *Bed) WriteLogs(w io.Writer) {
+// writeLogs writes the end of each process's log to w.
+func (b *Bed) writeLogs(w io.Writer) {
 	b.mu.Lock()
 	processes := slices.Clone(b.processes)
 	b.mu.Unlock()
@@ -97,9 +97,9 @@ func Environ() []string {
 	return append(env, "KUBECONFIG="+os.DevNull)
 }
 
-// UseDummyAWS gives this process the dummy AWS settings of Environ, for
+// useDummyAWS gives this process the dummy AWS settings of Environ, for
 // programs that call the SDK themselves.
-func UseDummyAWS() error {
+func useDummyAWS() error {
 	var errs []error
 	for _, entry := range os.Environ() {
 		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") {

@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/transport"
 )
 
-// SyncPeriod is how often the HPA controller looks at each HPA. It remembers
+// syncPeriod is how often the HPA controller looks at each HPA. It remembers
 // a recommendation for two periods before it scales down.
-const SyncPeriod = time.Second
+const syncPeriod = time.Second
 
 // scaleToZero allows minReplicas: 0, as Kubernetes does by default from 1.37.
 const scaleToZero = "--feature-gates=HPAScaleToZero=true"
@@ -172,8 +172,8 @@ func (c *Cluster) startControllers(ctx context.Context, flags []string) error {
 			"--kubeconfig=" + manager.Kubeconfig, "--use-service-account-credentials",
 			"--controllers=horizontalpodautoscaling,deployment,replicaset,namespace",
 			"--leader-elect=false", "--secure-port=0", scaleToZero, "--kube-api-qps=500", "--kube-api-burst=500",
-			"--horizontal-pod-autoscaler-sync-period=" + SyncPeriod.String(),
-			"--horizontal-pod-autoscaler-downscale-stabilization=" + (2 * SyncPeriod).String(),
+			"--horizontal-pod-autoscaler-sync-period=" + syncPeriod.String(),
+			"--horizontal-pod-autoscaler-downscale-stabilization=" + (2 * syncPeriod).String(),
 		}, flags...),
 	})
 	return err

@@ -1,8 +1,10 @@
 package testbed
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 
@@ -62,4 +64,27 @@ func (w *Workload) WaitForSyncs(ctx context.Context, syncs int) error {
 		}
 		return err
 	})
+}
+
+// Holds checks that the Deployment is at this many replicas, and that nothing
+// resizes it even briefly while the HPA controller completes this many syncs.
+func (w *Workload) Holds(ctx context.Context, replicas int32, syncs int) error {
+	before, err := w.Deployment(ctx)
+	if err != nil {
+		return err
+	}
+	if err := w.WaitForSyncs(ctx, syncs); err != nil {
+		return err
+	}
+	// Every resize raises the generation.
+	now, err := w.Deployment(ctx)
+	if err == nil && (*now.Spec.Replicas != replicas || now.Generation != before.Generation) {
+		err = fmt.Errorf("%d replicas after %d resizes; want it to hold at %d", *now.Spec.Replicas, now.Generation-before.Generation, replicas)
+	}
+	return w.explain(ctx, err)
+}
+
+func (w *Workload) syncsBegun() (int, error) {
+	audit, err := os.ReadFile(w.cluster.file("audit.log"))
+	return bytes.Count(audit, fmt.Appendf(nil, `/namespaces/%s/deployments/%s/scale"`, w.Namespace, w.Name)), err
 }

@@ -19,7 +19,7 @@ func ForTest(t testing.TB) *Bed {
 	t.Cleanup(func() {
 		if t.Failed() {
 			var logs strings.Builder
-			b.WriteLogs(&logs)
+			b.writeLogs(&logs)
 			t.Log("\n" + logs.String())
 		}
 		if err := b.Close(); err != nil {
@@ -75,7 +75,7 @@ func StartCluster(t testing.TB, controllerFlags ...string) *Cluster {
 func Main(m *testing.M, setUp func(context.Context, *Bed) error) {
 	// These tests mostly wait, so more can run at once than there are cores.
 	// A -parallel on the command line is parsed later, and wins.
-	err := errors.Join(flag.Set("test.parallel", "16"), UseDummyAWS())
+	err := errors.Join(flag.Set("test.parallel", "16"), useDummyAWS())
 	code := 1
 	if err == nil {
 		code, err = runInBed(m, setUp)
@@ -97,7 +97,7 @@ func runInBed(m *testing.M, setUp func(context.Context, *Bed) error) (int, error
 	}
 	code := m.Run()
 	if code != 0 {
-		b.WriteLogs(os.Stderr)
+		b.writeLogs(os.Stderr)
 	}
 	return code, b.Close()
 }

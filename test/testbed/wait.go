@@ -7,18 +7,18 @@ import (
 )
 
 const (
-	// patience bounds every wait. It is long because it only matters when a
+	// waitLimit bounds every wait. It is long because it only matters when a
 	// test is failing or the machine is overloaded.
-	patience = 2 * time.Minute
+	waitLimit = 2 * time.Minute
 	// Polling slows down, or many waiting tests would starve what they wait for.
 	firstPause, longestPause = 50 * time.Millisecond, 500 * time.Millisecond
 )
 
 // Eventually calls check until it returns nil. When ctx ends, or after two
-// minutes, it returns the last complaint of check.
+// minutes, it returns the last error of check.
 func Eventually(ctx context.Context, check func(context.Context) error) error {
 	began := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	var last error
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {

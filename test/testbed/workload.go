@@ -1,12 +1,9 @@
 package testbed
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -141,57 +138,21 @@ func (w *Workload) WaitForReplicas(ctx context.Context, want int32) error {
 	})
 }
 
-// Holds checks that the Deployment is at this many replicas, and that nothing
-// resizes it even briefly while the HPA controller completes this many syncs.
-func (w *Workload) Holds(ctx context.Context, replicas int32, syncs int) error {
-	before, err := w.Deployment(ctx)
-	if err != nil {
-		return err
-	}
-	first, err := w.syncsBegun()
-	if err != nil {
-		return err
-	}
-	var moved error
-	err = w.wait(ctx, func(ctx context.Context) error {
-		begun, err := w.syncsBegun()
-		if err != nil {
-			return err
-		}
-		now, err := w.Deployment(ctx)
-		switch {
-		case err != nil:
-			return err
-		case *now.Spec.Replicas != replicas || now.Generation != before.Generation:
-			moved = fmt.Errorf("%d replicas after %d resizes; want it to hold at %d", *now.Spec.Replicas, now.Generation-before.Generation, replicas)
-		case begun-first <= syncs: // a sync is complete once the next has begun
-			return fmt.Errorf("the HPA controller began %d syncs; want %d complete", begun-first, syncs)
-		}
-		return nil
-	})
-	return errors.Join(err, w.explain(ctx, moved))
-}
-
-func (w *Workload) syncsBegun() (int, error) {
-	audit, err := os.ReadFile(w.cluster.file("audit.log"))
-	return bytes.Count(audit, fmt.Appendf(nil, `/namespaces/%s/deployments/%s/scale"`, w.Namespace, w.Name)), err
-}
-
 // WaitForActive waits until the HPA can compute a replica count from its metrics.
 func (w *Workload) WaitForActive(ctx context.Context) error {
-	_, err := w.WaitForCondition(ctx, autoscalingv2.ScalingActive, corev1.ConditionTrue)
+	_, err := w.waitForCondition(ctx, corev1.ConditionTrue)
 	return err
 }
 
 // WaitForFailure waits until the HPA is inactive with a message that contains
 // every text, and returns that message.
 func (w *Workload) WaitForFailure(ctx context.Context, texts ...string) (string, error) {
-	return w.WaitForCondition(ctx, autoscalingv2.ScalingActive, corev1.ConditionFalse, texts...)
+	return w.waitForCondition(ctx, corev1.ConditionFalse, texts...)
 }
 
-// WaitForCondition waits until a condition of the HPA has this status and a
+// waitForCondition waits until the HPA's ScalingActive has this status and a
 // message that contains every text, and returns that message.
-func (w *Workload) WaitForCondition(ctx context.Context, kind autoscalingv2.HorizontalPodAutoscalerConditionType, status corev1.ConditionStatus, texts ...string) (string, error) {
+func (w *Workload) waitForCondition(ctx context.Context, status corev1.ConditionStatus, texts ...string) (string, error) {
 	var message string
 	err := w.wait(ctx, func(ctx context.Context) error {
 		hpa, err := w.HPA(ctx)
@@ -199,12 +160,12 @@ func (w *Workload) WaitForCondition(ctx context.Context, kind autoscalingv2.Hori
 			return err
 		}
 		for _, condition := range hpa.Status.Conditions {
-			if condition.Type == kind && condition.Status == status && containsAll(condition.Message, texts) {
+			if condition.Type == autoscalingv2.ScalingActive && condition.Status == status && containsAll(condition.Message, texts) {
 				message = condition.Message
 				return nil
 			}
 		}
-		return fmt.Errorf("no condition %s=%s that says %q", kind, status, texts)
+		return fmt.Errorf("no condition ScalingActive=%s that says %q", status, texts)
 	})
 	return message, err
 }
@@ -256,7 +217,7 @@ func (w *Workload) explain(ctx context.Context, err error) error {
 			fmt.Fprintf(&details, "\n  condition %s=%s %s: %s", c.Type, c.Status, c.Reason, c.Message)
 		}
 	}
-	events, _ := w.events(ctx) // the details are a courtesy
+	events, _ := w.events(ctx) // the error stands without them
 	for _, e := range events {
 		fmt.Fprintf(&details, "\n  event %s (x%d): %s", e.Reason, e.Count, e.Message)
 	}

@@ -1,4 +1,4 @@
-// Package caution names what is amiss with an answer although it may be served.
+// Package caution names the faults of an answer that do not keep it from being served.
 //
 // The metrics APIs have no field for this, so the adapter sends each caution as an HTTP warning.
 // kubectl prints those, and doctor reads them.

@@ -118,9 +118,9 @@ func (r Reader) Read(ctx context.Context, request Request) (Answer, *backends.Er
 		}
 	}
 	if len(answer.Items) == 0 && len(answer.LeftOut) > 0 {
-		// A pod that has just started has no data yet, and explains nothing about the others.
-		telling := slices.IndexFunc(answer.LeftOut, func(o Omission) bool { return o.Err.Reason != backends.NoData })
-		return Answer{}, answer.LeftOut[max(telling, 0)].Err
+		// NoData may only be a pod that has just started, so any other reason is the better one to give.
+		other := slices.IndexFunc(answer.LeftOut, func(o Omission) bool { return o.Err.Reason != backends.NoData })
+		return Answer{}, answer.LeftOut[max(other, 0)].Err
 	}
 	return answer, nil
 }

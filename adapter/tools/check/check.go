@@ -36,7 +36,7 @@ type Options struct {
 	Selector  labels.Selector
 	// Object is the name of the object that a custom metric describes.
 	Object string
-	// HPAs are held against the metrics that they read.
+	// HPAs are checked for targets that do not suit the metrics that they read.
 	HPAs []*autoscaler.HPA
 	// Progress, if it is not nil, is told of each live metric that is done, from several goroutines.
 	Progress func(done, total int)
@@ -48,11 +48,11 @@ type Report struct {
 	OK       bool             `json:"ok"`
 	Live     bool             `json:"live"`
 	Problems []config.Problem `json:"problems"`
-	Metrics  []Metric         `json:"metrics"`
+	Metrics  []entry          `json:"metrics"`
 }
 
-// Metric is an item as in /debug/queries.
-type Metric struct {
+// entry is an item as in /debug/queries.
+type entry struct {
 	debug.Item
 	// Skipped says what a live check would need in order to try the metric.
 	Skipped string `json:"skipped,omitempty"`
@@ -60,7 +60,7 @@ type Metric struct {
 
 // Unreadable reports on a file that could not be loaded at all.
 func Unreadable(problems []config.Problem) Report {
-	return Report{Problems: problems, Metrics: []Metric{}}
+	return Report{Problems: problems, Metrics: []entry{}}
 }
 
 // Run checks an engine's catalog.
@@ -79,7 +79,7 @@ func Run(ctx context.Context, engine *adapter.Engine, options Options) Report {
 		}
 	}
 
-	report.Metrics = make([]Metric, len(definitions))
+	report.Metrics = make([]entry, len(definitions))
 	var group errgroup.Group
 	group.SetLimit(concurrency)
 	var done atomic.Int64
@@ -99,11 +99,11 @@ func Run(ctx context.Context, engine *adapter.Engine, options Options) Report {
 	}
 
 	if options.Metric != "" && len(definitions) == 0 {
-		// It is not configured, and the engine knows what is near.
+		// The engine's error for a name that is not configured suggests similar ones.
 		unknown := engine.Answer(ctx, adapter.Request{Namespace: options.Namespace, Metric: options.Metric})
-		report.Metrics = append(report.Metrics, Metric{Item: debug.ItemOf(unknown)})
+		report.Metrics = append(report.Metrics, entry{Item: debug.ItemOf(unknown)})
 	}
-	report.OK = len(report.Problems) == 0 && !slices.ContainsFunc(report.Metrics, func(m Metric) bool {
+	report.OK = len(report.Problems) == 0 && !slices.ContainsFunc(report.Metrics, func(m entry) bool {
 		return m.Reason != "" || (options.Strict && (m.Skipped != "" || len(m.Warnings) > 0))
 	})
 	return report
@@ -130,31 +130,26 @@ func (o Options) misuses(ctx context.Context, engine *adapter.Engine) map[*confi
 	return warnings
 }
 
-func (o Options) try(ctx context.Context, engine *adapter.Engine, d *config.Definition) Metric {
+func (o Options) try(ctx context.Context, engine *adapter.Engine, d *config.Definition) entry {
 	if !o.Live || len(d.Problems) > 0 {
-		return Metric{Item: debug.Unasked(d)}
+		return entry{Item: debug.Unasked(d)}
 	}
-	request := adapter.Request{Namespace: o.Namespace, Selector: o.Selector}
-	if request.Namespace == "" {
-		request.Namespace = d.Scope
-	}
+	request := adapter.Request{Namespace: cmp.Or(o.Namespace, d.Scope), Selector: o.Selector}
 	if request.Namespace == "" && len(d.Namespaces) > 0 {
 		request.Namespace = d.Namespaces[0]
 	}
 	if d.Resource != "" {
 		request.Name = o.Object
 	}
-	// Guessing would fail a sound metric. One that was asked for by name fails as it would for an HPA.
+	// A guessed placeholder would fail a sound metric, so it is skipped, unless it was asked for by name.
 	if needs := needs(d, request); o.Metric == "" && needs != "" {
-		return Metric{Item: debug.Unasked(d), Skipped: fmt.Sprintf("try it with --metric %s%s", d.Name, needs)}
+		return entry{Item: debug.Unasked(d), Skipped: fmt.Sprintf("try it with --metric %s%s", d.Name, needs)}
 	}
-	if request.Namespace == "" {
-		request.Namespace = "default"
-	}
+	request.Namespace = cmp.Or(request.Namespace, "default")
 	if d.Resource != "" && d.ObjectLabel == "" && request.Name == "" && !slices.Contains(d.Template.Traits().Placeholders, backends.NameKey) {
 		request.Name = "any"
 	}
-	return Metric{Item: debug.ItemOf(engine.Try(ctx, d, request))}
+	return entry{Item: debug.ItemOf(engine.Try(ctx, d, request))}
 }
 
 // needs returns the flags that would fill the placeholders which the request leaves open.

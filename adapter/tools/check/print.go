@@ -52,7 +52,7 @@ func (r Report) printTable(p *report.Printer) {
 	p.Blank()
 }
 
-func (m Metric) row() report.Row {
+func (m entry) row() report.Row {
 	name, value, age, verdict := m.Metric, "-", "-", report.Good("ok")
 	if m.Resource != "" {
 		name = m.Resource + "/" + name

@@ -68,7 +68,7 @@ func Run(ctx context.Context, cluster hpaClient, engine answerer, options Option
 		return nil, err
 	}
 	questions := collect(ctx, cluster, hpas, options.Groups)
-	r := &Report{Tolerance: options.Tolerance, Metrics: make([]Comparison, len(questions)), namespace: options.Namespace}
+	r := &Report{Tolerance: options.Tolerance, Metrics: make([]comparison, len(questions)), namespace: options.Namespace}
 	for _, group := range options.Groups {
 		r.APIs = append(r.APIs, cluster.API(group))
 	}
@@ -76,7 +76,7 @@ func Run(ctx context.Context, cluster hpaClient, engine answerer, options Option
 	hpaclient.Each(len(questions), compare)
 
 	// A sample that arrives between the two requests makes a difference that is not one.
-	if slices.ContainsFunc(r.Metrics, Comparison.mayBeTransient) {
+	if slices.ContainsFunc(r.Metrics, comparison.mayBeTransient) {
 		select {
 		case <-ctx.Done():
 		case <-time.After(retryAfter):
@@ -92,7 +92,7 @@ func Run(ctx context.Context, cluster hpaClient, engine answerer, options Option
 
 // mayBeTransient is true for an outcome that a moment's difference can cause. The first request for pods
 // of a large cluster can time out, which is BackendUnavailable.
-func (c Comparison) mayBeTransient() bool {
+func (c comparison) mayBeTransient() bool {
 	return c.Outcome == Differs || (c.Outcome == PlumblineFails && c.Plumbline.Reason == backends.BackendUnavailable)
 }
 
@@ -106,79 +106,58 @@ func collect(ctx context.Context, cluster hpaClient, hpas []autoscaler.HPA, grou
 			if !slices.Contains(groups, hpaclient.GroupOf(metric.Type)) {
 				continue
 			}
-			u := sharedQuestion{namespace: hpa.Namespace, hpas: []string{hpa.Name}, metric: metric}
+			q := sharedQuestion{namespace: hpa.Namespace, hpas: []string{hpa.Name}, metric: metric}
 			if metric.PerPod() {
-				if u.target, u.err = target(); u.err != nil {
-					u.err = fmt.Errorf("reading the HPA's target: %w", u.err)
+				if q.target, q.err = target(); q.err != nil {
+					q.err = fmt.Errorf("reading the HPA's target: %w", q.err)
 				}
 			}
-			if u.err == nil {
-				u.question, u.err = cluster.Question(hpa.Namespace, metric, u.target)
+			if q.err == nil {
+				q.question, q.err = cluster.Question(hpa.Namespace, metric, q.target)
 			}
-			perHPA[i] = append(perHPA[i], u)
+			perHPA[i] = append(perHPA[i], q)
 		}
 	})
 
 	var questions []sharedQuestion
 	index := map[autoscaler.Question]int{}
-	for _, u := range slices.Concat(perHPA...) {
-		i, seen := index[u.question]
+	for _, q := range slices.Concat(perHPA...) {
+		i, seen := index[q.question]
 		switch {
-		case u.err != nil || !seen:
-			index[u.question] = len(questions)
-			questions = append(questions, u)
-		case !slices.Contains(questions[i].hpas, u.hpas[0]):
-			questions[i].hpas = append(questions[i].hpas, u.hpas[0])
+		case q.err != nil || !seen:
+			index[q.question] = len(questions)
+			questions = append(questions, q)
+		case !slices.Contains(questions[i].hpas, q.hpas[0]):
+			questions[i].hpas = append(questions[i].hpas, q.hpas[0])
 		}
 	}
 	return questions
 }
 
-func (u sharedQuestion) compare(ctx context.Context, cluster hpaClient, engine answerer, options Options) Comparison {
-	c := Comparison{Namespace: u.namespace, HPAs: u.hpas, Metric: u.metric.String(), Type: u.metric.Type}
+func (q sharedQuestion) compare(ctx context.Context, cluster hpaClient, engine answerer, options Options) comparison {
+	c := comparison{Namespace: q.namespace, HPAs: q.hpas, Metric: q.metric.String(), Type: q.metric.Type}
 	switch {
-	case u.err != nil:
-		c.Outcome, c.Note = NotCompared, u.err.Error()
+	case q.err != nil:
+		c.Outcome, c.Note = NotCompared, q.err.Error()
 		return c
-	case u.metric.PerPod() && u.target.Replicas == 0:
+	case q.metric.PerPod() && q.target.Replicas == 0:
 		c.Outcome, c.Note = Idle, "the workload is at zero replicas, so there are no pods to compare"
 		return c
 	}
 	var installed, plumbline result
 	var pods []corev1.Pod
 	var wg sync.WaitGroup
-	wg.Go(func() { installed.Answer, installed.err = cluster.Ask(ctx, u.question) })
-	if hpaclient.GroupOf(u.metric.Type) == hpaclient.ResourceGroup {
-		plumbline.Answer, plumbline.err = usageAnswer(ctx, options.Usage, u.question)
+	wg.Go(func() { installed.Answer, installed.err = cluster.Ask(ctx, q.question) })
+	if hpaclient.GroupOf(q.metric.Type) == hpaclient.ResourceGroup {
+		plumbline.Answer, plumbline.err = usageAnswer(ctx, options.Usage, q.question)
 	} else {
-		plumbline.Answer, plumbline.err = answer(ctx, cluster, engine, u.question)
+		plumbline.Answer, plumbline.err = answer(ctx, cluster, engine, q.question)
 	}
 	wg.Wait()
-	if u.metric.PerPod() {
+	if q.metric.PerPod() {
 		// Without the list, pods that the controller would drop are compared as well.
-		pods, _ = cluster.Pods(ctx, u.namespace, u.target)
+		pods, _ = cluster.Pods(ctx, q.namespace, q.target)
 	}
 	c.judge(installed, plumbline, pods, options.Tolerance)
 	return c
-}
-
-// answer reads the engine's answer as the controller would read it from the API.
-func answer(ctx context.Context, cluster hpaClient, engine answerer, q autoscaler.Question) (hpaclient.Answer, error) {
-	var described schema.GroupResource
-	if q.Type == autoscaler.Object {
-		described = cluster.Resource(q.Kind)
-	}
-	request, err := adapter.RequestOf(q, described)
-	if err != nil {
-		return hpaclient.Answer{}, err
-	}
-	evaluation := engine.Answer(ctx, request)
-	if evaluation.Err != nil { // also where a fallback would cover it
-		return hpaclient.Answer{}, evaluation.Err
-	}
-	items := make([]hpaclient.Item, len(evaluation.Values))
-	for i, value := range evaluation.Values {
-		items[i] = hpaclient.Item{Object: value.Object, Value: adapter.Quantity(value.Number)}
-	}
-	return hpaclient.Read(q, items)
 }

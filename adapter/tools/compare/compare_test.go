@@ -53,7 +53,7 @@ func TestJudge(t *testing.T) {
 		{"a pod that the controller would drop", each(pods{"a": 1, "leaving": 50}), each(pods{"a": 1}), Same, nil},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			c := Comparison{Type: autoscaler.External}
+			c := comparison{Type: autoscaler.External}
 			if tt.installed.Pods != nil {
 				c.Type = autoscaler.Pods
 			}
@@ -73,7 +73,7 @@ func TestCPUIsComparedByTheMeanThatIsShown(t *testing.T) {
 	installed := result{Answer: hpaclient.Answer{Value: 5, Pods: map[string]float64{"a": 1, "starting": 9}}}
 	plumbline := result{Answer: hpaclient.Answer{Value: 1, Pods: map[string]float64{"a": 1}}}
 	starting := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "starting"}, Status: corev1.PodStatus{Phase: corev1.PodPending}}
-	c := Comparison{Type: autoscaler.Resource}
+	c := comparison{Type: autoscaler.Resource}
 	if c.judge(installed, plumbline, []corev1.Pod{starting}, DefaultTolerance); c.Outcome != Same {
 		t.Errorf("%v and %v are %s", *c.Installed.Value, *c.Plumbline.Value, c.Outcome)
 	}

@@ -34,7 +34,7 @@ type Report struct {
 	// APIs says who gives the installed answers.
 	APIs      []hpaclient.API `json:"apis"`
 	Tolerance Tolerance       `json:"tolerance"`
-	Metrics   []Comparison    `json:"metrics"`
+	Metrics   []comparison    `json:"metrics"`
 
 	namespace string
 }
@@ -50,22 +50,22 @@ func (r *Report) Failures() int {
 	return n
 }
 
-// Comparison is one metric, as one or more HPAs of a namespace ask for it.
-type Comparison struct {
+// comparison is one metric, as one or more HPAs of a namespace ask for it.
+type comparison struct {
 	Namespace string          `json:"namespace"`
 	HPAs      []string        `json:"hpas"`
 	Metric    string          `json:"metric"`
 	Type      autoscaler.Type `json:"type"`
 	Outcome   Outcome         `json:"outcome"`
-	Installed Side            `json:"installed"`
-	Plumbline Side            `json:"plumbline"`
+	Installed side            `json:"installed"`
+	Plumbline side            `json:"plumbline"`
 	// Pods lists the pods whose values differ, or that have a value on one side only.
-	Pods []Pod  `json:"pods,omitempty"`
-	Note string `json:"note,omitempty"`
+	Pods []podValues `json:"pods,omitempty"`
+	Note string      `json:"note,omitempty"`
 }
 
-// Side is one adapter's answer.
-type Side struct {
+// side is one adapter's answer.
+type side struct {
 	// Value is a total, or the mean of the pods. It is nil if there is no answer.
 	Value *float64 `json:"value"`
 	// Reason is set if Error is one of Plumbline's.
@@ -73,8 +73,8 @@ type Side struct {
 	Error  string          `json:"error,omitempty"`
 }
 
-// Pod is one pod's value on each side, or nil.
-type Pod struct {
+// podValues is one pod's value on each side, or nil.
+type podValues struct {
 	Name      string   `json:"name"`
 	Installed *float64 `json:"installed"`
 	Plumbline *float64 `json:"plumbline"`
@@ -85,22 +85,22 @@ type result struct {
 	err error
 }
 
-func (r result) side(counted map[string]float64) Side {
+func (r result) asSide(counted map[string]float64) side {
 	switch {
 	case r.err != nil:
-		return Side{Reason: hpaclient.ReasonOf(r.err), Error: r.err.Error()}
+		return side{Reason: hpaclient.ReasonOf(r.err), Error: r.err.Error()}
 	case len(counted) > 0:
-		return Side{Value: new(hpaclient.Mean(counted))}
+		return side{Value: new(hpaclient.Mean(counted))}
 	}
-	return Side{Value: &r.Value}
+	return side{Value: &r.Value}
 }
 
-func (c *Comparison) judge(installed, plumbline result, pods []corev1.Pod, tolerance Tolerance) {
+func (c *comparison) judge(installed, plumbline result, pods []corev1.Pod, tolerance Tolerance) {
 	if installed.err == nil && installed.Fallback {
 		installed.err = errors.New("the metric is failing, and the answer is its fallback")
 	}
 	before, after := installed.Counted(pods), plumbline.Counted(pods)
-	c.Installed, c.Plumbline = installed.side(before), plumbline.side(after)
+	c.Installed, c.Plumbline = installed.asSide(before), plumbline.asSide(after)
 	switch {
 	case hpaclient.Denied(installed.err), errors.Is(installed.err, hpaclient.ErrNotAsked):
 		c.Outcome = NotCompared
@@ -122,12 +122,12 @@ func (c *Comparison) judge(installed, plumbline result, pods []corev1.Pod, toler
 	}
 }
 
-func differing(before, after map[string]float64, tolerance Tolerance) []Pod {
+func differing(before, after map[string]float64, tolerance Tolerance) []podValues {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(names)
-	var pods []Pod
+	var pods []podValues
 	for _, name := range slices.Compact(names) {
-		pod := Pod{Name: name}
+		pod := podValues{Name: name}
 		if value, ok := before[name]; ok {
 			pod.Installed = &value
 		}

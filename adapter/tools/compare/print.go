@@ -48,7 +48,7 @@ func (r *Report) Print(p *report.Printer) {
 	}
 }
 
-func (c Comparison) row() report.Row {
+func (c comparison) row() report.Row {
 	hpas := c.Namespace + "/" + strings.Join(c.HPAs[:min(maxHPAs, len(c.HPAs))], ", ")
 	if more := len(c.HPAs) - maxHPAs; more > 0 {
 		hpas += fmt.Sprintf(" and %d more", more)
@@ -81,7 +81,7 @@ func (c Comparison) row() report.Row {
 	return row
 }
 
-func (s Side) cell(kind autoscaler.Type) report.Span {
+func (s side) cell(kind autoscaler.Type) report.Span {
 	switch {
 	case s.Reason != "":
 		return report.Warn(string(s.Reason))

@@ -38,7 +38,7 @@ func (t Tolerance) String() string { return message.Number(float64(t)*100) + "%"
 // Type implements pflag.Value.
 func (Tolerance) Type() string { return "percent" }
 
-// allows forgives one thousandth, since some adapters round down where the HPA rounds up. It never
+// allows accepts a difference of one thousandth too, since some adapters round down where the HPA rounds up. It never
 // takes zero for another number: that decides whether a workload may scale to zero.
 func (t Tolerance) allows(installed, plumbline float64) bool {
 	if installed == 0 || plumbline == 0 {

@@ -17,7 +17,7 @@ func (f facts) cautions(m metric, kind caution.Kind) []caution.Caution {
 	return slices.DeleteFunc(slices.Concat(m.answer.Cautions, byName), func(c caution.Caution) bool { return c.Kind != kind })
 }
 
-// checkCautions passes on what is amiss with a metric although it may be served.
+// checkCautions turns the adapter's cautions about a metric into findings.
 func (c *checker) checkCautions(m metric) {
 	for _, doubt := range c.cautions(m, caution.AtLeast) {
 		c.problem(incompleteValue, doubt.Fix, "the value is a lower bound, on which the workload can grow but not shrink: %s", doubt.Seen).shared = true

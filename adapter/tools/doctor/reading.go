@@ -24,7 +24,8 @@ func number(quantity *resource.Quantity) *float64 {
 	return new(float64(quantity.MilliValue()) / 1000)
 }
 
-// read works out what the controller makes of an answer, apart from its caution over unready and silent pods.
+// read works out what the controller makes of an answer, except that it does not damp for unready pods
+// or those without a value.
 func (f facts) read(m metric) reading {
 	reader := autoscaler.NewReader(f.hpa, m.Metric, autoscaler.DefaultTolerance,
 		autoscaler.Size{Replicas: f.target.Replicas, Existing: f.target.Existing})

@@ -39,7 +39,7 @@ func (c *checker) checkStatus() {
 	}
 }
 
-// checkConditions passes on a complaint of the controller that nothing else has explained.
+// checkConditions reports a failure in the HPA's conditions that no other finding explains.
 func (c *checker) checkConditions() {
 	if len(c.hpa.Status.Conditions) == 0 {
 		c.problem(notReconciled, "check that kube-controller-manager runs, with its horizontalpodautoscaling controller on",

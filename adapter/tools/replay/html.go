@@ -15,8 +15,6 @@ var (
 	pageHTML string
 	//go:embed page.css
 	pageCSS string
-
-	page = template.Must(template.New("page").Parse(pageHTML))
 )
 
 // WriteHTML writes one page that loads nothing else, and whose content policy allows only its own style.
@@ -27,7 +25,7 @@ func (r *Report) WriteHTML(out io.Writer) error {
 	for _, hpa := range r.hpas {
 		titles = append(titles, hpa.Namespace+"/"+hpa.Name)
 	}
-	return page.Execute(out, struct {
+	return template.Must(template.New("page").Parse(pageHTML)).Execute(out, struct {
 		Heading, Caveat, StyleHash string
 		Style                      template.CSS
 		Titles                     []string

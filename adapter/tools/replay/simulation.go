@@ -151,7 +151,7 @@ func (s *simulation) step(ctx context.Context, at time.Time, variants []*variant
 		}
 	}
 	for _, v := range variants {
-		if v == s.bare && s.main.started { // Any difference between the two must come from the checks.
+		if v == s.bare && s.main.started { // They start alike, so that only the checks make them differ.
 			v.start(s.main.initial)
 		}
 		v.sync(at, s.sources)

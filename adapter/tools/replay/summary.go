@@ -26,7 +26,7 @@ type summary struct {
 
 type seconds float64
 
-// summarize takes what the load asked for from the syncs of load, which may be the variant itself.
+// summarize sums up v. The sizes that the load called for are those that the metrics of load asked for.
 func summarize(v, load *variant, period time.Duration) summary {
 	s := summary{Held: map[backends.Reason]seconds{}}
 	var replicaSeconds float64
@@ -115,8 +115,8 @@ func compareWithBare(main, bare *variant, span backends.Span) *bareQuery {
 	return b
 }
 
-// causeOfDip returns how the hold began that is nearest to a dip's first step: within the stabilization
-// window before it, or else before its end.
+// causeOfDip finds the last hold in the stabilization window before a dip, or else the first one during
+// it, and returns the failure that this hold began with.
 func causeOfDip(main *variant, first, end, window int) *backends.Error {
 	held := func(step int) bool { return step >= 0 && main.syncs[step].heldFor != nil }
 	step := first

@@ -1,4 +1,3 @@
-// Package debug shows what the adapter was asked, what it saw, and what it made of that.
 package debug
 
 import (
@@ -12,33 +11,6 @@ import (
 	"github.com/plumbline/plumbline/backends/message"
 	"github.com/plumbline/plumbline/config"
 )
-
-// Report is the body of /debug/queries. Its JSON names are public.
-type Report struct {
-	Config Config `json:"config"`
-	// Items come failures first, then by metric, namespace and selector.
-	Items []Item `json:"items"`
-}
-
-// Config is the state of the configuration and of its backends.
-type Config struct {
-	// Error is set while some source cannot be loaded, and its last good content stays in force.
-	Error    string                `json:"error,omitempty"`
-	Sources  []config.SourceStatus `json:"sources"`
-	Backends []Backend             `json:"backends"`
-}
-
-// Backend is the state of one backend.
-type Backend struct {
-	Name        string           `json:"name"`
-	Kind        string           `json:"kind"`
-	Address     string           `json:"address,omitempty"`
-	Problems    []config.Problem `json:"problems,omitempty"`
-	LastSuccess time.Time        `json:"lastSuccess,omitzero"`
-	LastFailure time.Time        `json:"lastFailure,omitzero"`
-	// Message is that of the last failure.
-	Message string `json:"message,omitempty"`
-}
 
 // Item is a request that was polled lately, or a metric that nobody asks for.
 type Item struct {
@@ -81,55 +53,36 @@ type Item struct {
 	Warnings       []string              `json:"warnings"`
 
 	// Series are the first of SeriesCount that the backend returned, those of left-out objects before the rest.
-	Series      []Series `json:"series,omitempty"`
-	SeriesCount int      `json:"seriesCount,omitempty"`
+	Series      []rawSeries `json:"series,omitempty"`
+	SeriesCount int         `json:"seriesCount,omitempty"`
 	// HPAs are the names of those in Namespace that make this request.
-	HPAs    []string `json:"hpas,omitempty"`
-	History []Point  `json:"history"`
+	HPAs    []string     `json:"hpas,omitempty"`
+	History []pastAnswer `json:"history"`
 	// Failures are the latest runs of errors, however long ago, oldest first.
-	Failures []Failure `json:"failures,omitempty"`
+	Failures []failureRun `json:"failures,omitempty"`
 }
 
-// Series is one raw series. Its value is text, because JSON has no NaN.
-type Series struct {
+// rawSeries is one raw series. Its value is text, because JSON has no NaN.
+type rawSeries struct {
 	Labels string    `json:"labels"`
 	Value  string    `json:"value"`
 	Time   time.Time `json:"time,omitzero"`
 }
 
-// Point is one earlier answer. It has either a value or a reason.
-type Point struct {
+// pastAnswer is one earlier answer. It has either a value or a reason.
+type pastAnswer struct {
 	Time    time.Time       `json:"time"`
 	Value   *float64        `json:"value,omitempty"`
 	Reason  backends.Reason `json:"reason,omitempty"`
 	AtLeast bool            `json:"atLeast,omitempty"`
 }
 
-// Failure is an unbroken run of errors with one reason. Its message is that of the last.
-type Failure struct {
+// failureRun is an unbroken run of errors with one reason. Its message is that of the last.
+type failureRun struct {
 	First   time.Time       `json:"first"`
 	Last    time.Time       `json:"last"`
 	Reason  backends.Reason `json:"reason"`
 	Message string          `json:"message"`
-}
-
-func configOf(engine *adapter.Engine) Config {
-	state := Config{Sources: engine.Store().Status(), Backends: []Backend{}}
-	for _, source := range state.Sources {
-		state.Error = cmp.Or(state.Error, source.Error)
-	}
-	for _, b := range engine.Store().Catalog().Backends() {
-		health := engine.Health(b)
-		backend := Backend{Name: b.Name, Kind: b.Kind, Problems: b.Problems, LastSuccess: health.LastSuccess, LastFailure: health.LastFailure}
-		if len(b.Problems) == 0 {
-			backend.Address = b.Settings.Address()
-		}
-		if health.Err != nil {
-			backend.Message = health.Err.Error()
-		}
-		state.Backends = append(state.Backends, backend)
-	}
-	return state
 }
 
 // Unasked describes a definition without evaluating it.
@@ -146,7 +99,7 @@ func ItemOf(v adapter.Evaluation) Item {
 		Metric: request.Metric, Namespace: request.Namespace, Selector: adapter.Text(request.Selector),
 		Resource: request.Resource, Object: cmp.Or(request.Name, adapter.Text(request.Objects)),
 		AskedAt: v.AskedAt, FailingSince: v.FailingSince, Fallback: v.Fallback, LastValue: v.Last.Value, Expired: hasExpired(v),
-		Warnings: append([]string{}, v.Warnings()...), History: []Point{},
+		Warnings: append([]string{}, v.Warnings()...), History: []pastAnswer{},
 	}
 	if d := v.Definition; d != nil {
 		item.Metric, item.Source = d.Name, d.Source
@@ -192,22 +145,22 @@ func hasExpired(v adapter.Evaluation) bool {
 	return served && v.Err == nil && !value.Time.IsZero() && v.Age(value) > v.Definition.MaxAge
 }
 
-func seriesOf(all []backends.Series) []Series {
-	var shown []Series
+func seriesOf(all []backends.Series) []rawSeries {
+	var shown []rawSeries
 	for _, s := range all[:min(adapter.MaxSeries, len(all))] {
 		value := strconv.FormatFloat(s.Value, 'g', -1, 64)
 		if s.Histogram {
 			value = "histogram"
 		}
-		shown = append(shown, Series{Labels: s.Labels.String(), Value: value, Time: s.Time})
+		shown = append(shown, rawSeries{Labels: s.Labels.String(), Value: value, Time: s.Time})
 	}
 	return shown
 }
 
-func historyOf(points []history.Point) []Point {
-	shown := make([]Point, len(points))
+func historyOf(points []history.Point) []pastAnswer {
+	shown := make([]pastAnswer, len(points))
 	for i, p := range points {
-		shown[i] = Point{Time: p.Time, Reason: p.Reason, AtLeast: p.AtLeast}
+		shown[i] = pastAnswer{Time: p.Time, Reason: p.Reason, AtLeast: p.AtLeast}
 		if p.Reason == "" {
 			shown[i].Value = &points[i].Value
 		}

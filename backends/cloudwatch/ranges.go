@@ -2,7 +2,6 @@ package cloudwatch
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -184,52 +183,4 @@ func (r result) resampled(w window, period, kept time.Duration, isCount bool) re
 		}
 	}
 	return r
-}
-
-// otherUnits asks once which units a metric has in the span, and reads it in each of the others.
-func (b *bulkReader) otherUnits(ctx context.Context, o *observation) (others []string, _ error) {
-	b.unitsMu.Lock()
-	defer b.unitsMu.Unlock()
-	if b.units[o.key()] == nil {
-		b.units[o.key()] = b.findUnits(ctx, o)
-	}
-	found := b.units[o.key()]
-	for _, unit := range slices.Sorted(maps.Keys(found.newest)) {
-		m := o.metric
-		m.unit = unit
-		r, err := b.read(ctx, m, o.window)
-		if err != nil {
-			return nil, err
-		}
-		if found.newest[unit] = max(found.newest[unit], r.points.Newest().End); found.newest[unit] > o.history.last.End {
-			others = append(others, unit)
-		}
-	}
-	return others, found.err
-}
-
-// foreignUnits are those that a metric has in a replay's span, beside its own.
-type foreignUnits struct {
-	// newest has the end of the latest datapoint that was seen in each.
-	newest map[string]int64
-	err    error
-}
-
-func (b *bulkReader) findUnits(ctx context.Context, o *observation) *foreignUnits {
-	sh, span, found := b.replay.share, b.replay.span, &foreignUnits{newest: map[string]int64{}}
-	var published []string
-	published, found.err = sh.unitsIn(ctx, o.metric, window{span.Start.Add(-twoWeeks), span.End})
-	for _, unit := range published {
-		if unit != o.unit {
-			found.newest[unit] = 0
-		}
-	}
-	if len(found.newest) > 0 {
-		// The unit may have changed before the first window that is read.
-		published, found.err = sh.otherUnits(ctx, o)
-		for _, unit := range published {
-			found.newest[unit] = o.window.end.Unix()
-		}
-	}
-	return found
 }

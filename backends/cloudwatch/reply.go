@@ -2,16 +2,15 @@ package cloudwatch
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/backends/internal/redact"
 )
 
 // Limits on one GetMetricData call with all its pages, beside those of package backends.
@@ -25,17 +24,6 @@ const (
 	multipleUnits   = "MultipleUnits"
 	arithmeticError = "ArithmeticError"
 )
-
-// window is a whole number of periods. CloudWatch counts its buckets from the start of a call's
-// range, so both ends lie on the clock's multiples of the period.
-type window struct{ start, end time.Time }
-
-func (w window) length() time.Duration { return w.end.Sub(w.start) }
-
-// widened returns the least window of whole periods that holds this one.
-func (w window) widened(period time.Duration) window {
-	return window{w.start.Truncate(period), w.end.Add(period - 1).Truncate(period)}
-}
 
 // result is one series of a reply.
 type result struct {
@@ -52,7 +40,7 @@ func (r result) within(w window) result {
 	return r
 }
 
-func (r result) says(code string) bool {
+func (r result) hasMessage(code string) bool {
 	return slices.ContainsFunc(r.messages, func(m types.MessageData) bool { return aws.ToString(m.Code) == code })
 }
 
@@ -76,7 +64,7 @@ func (r result) fault(subject fmt.Stringer, harmless string) error {
 		return backends.Errorf(backends.BackendUnavailable, "wait, or check the health of CloudWatch", "CloudWatch answered InternalError for %s", subject)
 	}
 	for _, m := range r.messages {
-		switch code, text := trim(aws.ToString(m.Code)), aws.ToString(m.Value); {
+		switch code, text := redact.Stable(aws.ToString(m.Code)), aws.ToString(m.Value); {
 		case code == harmless && code != "":
 		case code == multipleUnits:
 			return &unusableReply{seen: fmt.Sprintf("%s is published in several units (%s)", subject, cmp.Or(namedUnits(text), text)), mixedUnits: true}
@@ -85,91 +73,10 @@ func (r result) fault(subject fmt.Stringer, harmless string) error {
 		}
 	}
 	// An expression that dropped a point, in whichever period, is PartialData for that alone.
-	if r.status != types.StatusCodeComplete && (r.status != types.StatusCodePartialData || !r.says(arithmeticError)) {
-		return &unusableReply{seen: fmt.Sprintf("CloudWatch answered %s for %s", cmp.Or(trim(string(r.status)), "no status"), subject)}
+	if r.status != types.StatusCodeComplete && (r.status != types.StatusCodePartialData || !r.hasMessage(arithmeticError)) {
+		return &unusableReply{seen: fmt.Sprintf("CloudWatch answered %s for %s", cmp.Or(redact.Stable(string(r.status)), "no status"), subject)}
 	}
 	return nil
-}
-
-// entry is the metric as a query of a call.
-func (m metric) entry(id string) types.MetricDataQuery {
-	return types.MetricDataQuery{Id: &id, AccountId: optional(m.account), MetricStat: &types.MetricStat{
-		Metric: &types.Metric{Namespace: &m.namespace, MetricName: &m.name, Dimensions: m.wireDimensions()},
-		Period: seconds(m.period), Stat: &m.stat, Unit: types.StandardUnit(m.unit),
-	}}
-}
-
-func (m metric) wireDimensions() []types.Dimension {
-	dimensions := make([]types.Dimension, len(m.dimensions))
-	for i := range m.dimensions {
-		dimensions[i] = types.Dimension{Name: &m.dimensions[i].Name, Value: &m.dimensions[i].Value}
-	}
-	return dimensions
-}
-
-func seconds(d time.Duration) *int32 { return new(int32(d / time.Second)) }
-
-// dataCall is one GetMetricData call, whose queries have one period.
-type dataCall struct {
-	region  string
-	period  time.Duration
-	window  window
-	entries []types.MetricDataQuery
-	// expression is nil for a batch.
-	expression *expression
-}
-
-// quota keeps a throttled search, or a look into the past, from pausing the reads of the present.
-func (d dataCall) quota(now time.Time) quota {
-	const recent = 3 * time.Hour
-	q := quota{operation: "GetMetricData", region: d.region}
-	switch e := d.expression; {
-	case e != nil && e.insights:
-		q.kind = "Metrics Insights"
-	case e != nil && e.selects:
-		q.kind = "SEARCH"
-	case now.Sub(d.window.start) > recent:
-		q.kind = "older datapoints"
-	}
-	return q
-}
-
-// getData returns the results by id, with their pages joined. Each metric has exactly one.
-func (c *client) getData(ctx context.Context, d dataCall) (map[string][]*result, error) {
-	in := &sdk.GetMetricDataInput{StartTime: &d.window.start, EndTime: &d.window.end, MetricDataQueries: d.entries}
-	q, all, metrics := d.quota(c.clock.now()), newPages(d), 0
-	for _, entry := range d.entries {
-		if entry.MetricStat != nil {
-			metrics++
-		}
-	}
-	for page := range maxPages {
-		out, err := call(ctx, c, q, (*sdk.Client).GetMetricData, in)
-		if err != nil {
-			return nil, err
-		}
-		if page == 0 {
-			c.bill(metrics)
-		}
-		for _, result := range out.MetricDataResults {
-			for i, m := range result.Messages {
-				result.Messages[i].Value = new(c.redactor.Quote(aws.ToString(m.Value)))
-			}
-		}
-		if err := all.add(out); err != nil {
-			return nil, err
-		}
-		if in.NextToken = out.NextToken; aws.ToString(in.NextToken) == "" {
-			results := all.finish()
-			if e := d.expression; e != nil {
-				for _, s := range e.selections() {
-					c.bill(len(results[s.id]))
-				}
-			}
-			return results, nil
-		}
-	}
-	return nil, errTooLarge(fmt.Sprintf("%d pages", maxPages))
 }
 
 // pages joins the pages of a reply.

@@ -3,7 +3,6 @@ package cloudwatch
 import (
 	"context"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/plumbline/plumbline/backends"
@@ -16,28 +15,28 @@ var (
 	searchChoice = regexp.MustCompile(`\b(OR|NOT)\b`)
 )
 
-// targets returns what a SEARCH or Metrics Insights query looks for, as far as it says plainly: a
+// searchedMetrics returns what a SEARCH or Metrics Insights query looks for, as far as it says plainly: a
 // namespace, a name and, with a schema, dimension names. Without one, dimensions is nil.
-func targets(text string) (targets []metric) {
+func searchedMetrics(text string) (searched []metric) {
 	ts := lex(text)
 	if from := ts.index("FROM"); ts.is(0, "SELECT") && ts.is(2, "(") && ts.is(4, ")", "FROM") && from+1 < len(ts) {
 		if !ts.is(from+1, "SCHEMA", "(") {
 			return []metric{{namespace: unquote(ts[from+1].text), name: unquote(ts[3].text)}}
 		}
-		return []metric{schemaTarget(text[ts[from+2].at+1:ts[ts.closing(from+2)].at], unquote(ts[3].text))}
+		return []metric{metricOfSchema(text[ts[from+2].at+1:ts[ts.closing(from+2)].at], unquote(ts[3].text))}
 	}
 	for i, t := range ts {
 		if !ts.is(i-2, "SEARCH", "(") || searchChoice.MatchString(t.text) {
 			continue
 		}
 		if schema, name := searchSchema.FindStringSubmatch(t.text), searchName.FindStringSubmatch(t.text); schema != nil && name != nil {
-			targets = append(targets, schemaTarget(schema[1], name[1]))
+			searched = append(searched, metricOfSchema(schema[1], name[1]))
 		}
 	}
-	return targets
+	return searched
 }
 
-func schemaTarget(schema, name string) metric {
+func metricOfSchema(schema, name string) metric {
 	parts := strings.Split(schema, ",")
 	target := metric{namespace: unquote(parts[0]), name: name, dimensions: backends.Labels{}}
 	for _, part := range parts[1:] {
@@ -49,9 +48,9 @@ func schemaTarget(schema, name string) metric {
 
 func unquote(text string) string { return strings.Trim(strings.TrimSpace(text), `"`) }
 
-// diagnoseTarget returns the mistake in what an empty search looks for, or nil if it shows none.
-func (sh *share) diagnoseTarget(ctx context.Context, target metric) (*backends.Diagnosis, error) {
-	s := survey{share: sh, wanted: target}
+// diagnoseSearched returns the mistake in what an empty search looks for, or nil if it shows none.
+func (sh *share) diagnoseSearched(ctx context.Context, target metric) (*backends.Diagnosis, error) {
+	s := comparison{share: sh, wanted: target}
 	if err := s.gatherName(ctx); err != nil {
 		return nil, err
 	}
@@ -76,11 +75,4 @@ func (sh *share) diagnoseTarget(ctx context.Context, target metric) (*backends.D
 		return diagnosis(backends.OtherName, "correct the namespace", "%s is not published in %s, but in %s", target.name, target.namespace, firstFew(namespaces)), nil
 	}
 	return nil, nil
-}
-
-// firstFew words a few of some texts, whatever their order.
-func firstFew(texts []string) string {
-	slices.Sort(texts)
-	texts = slices.Compact(texts)
-	return strings.Join(texts[:min(maxSuggestions, len(texts))], " or ")
 }

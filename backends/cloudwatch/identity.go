@@ -23,8 +23,8 @@ import (
 const (
 	// sessionName is fixed, since AWS quotes it in denials, whose text must not change.
 	sessionName = "plumbline"
-	// signInPause is the least time between two attempts to mend the credentials.
-	signInPause = 5 * time.Second
+	// credentialsPause is the least time between two attempts to mend the credentials.
+	credentialsPause = 5 * time.Second
 )
 
 // session is the SDK, set up from the environment and a backend's settings.
@@ -36,8 +36,8 @@ type session struct {
 	opened time.Time
 }
 
-// signIn returns a session with valid credentials. Its error is a *backends.Error.
-func (c *client) signIn(ctx context.Context, region string) (*session, error) {
+// authenticate returns a session with valid credentials. Its error is a *backends.Error.
+func (c *client) authenticate(ctx context.Context, region string) (*session, error) {
 	s, err := c.open(ctx, region)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ var errNoRegion = backends.Errorf(backends.InvalidConfig, "set region in the bac
 func (c *client) open(ctx context.Context, region string) (*session, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.refused != nil && time.Since(c.refusedAt) < signInPause {
+	if c.refused != nil && time.Since(c.refusedAt) < credentialsPause {
 		return nil, c.refused
 	}
 	if c.session != nil {
@@ -127,18 +127,18 @@ func (c *client) loadConfig(ctx context.Context, region string) (aws.Config, err
 func refreshEarly(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * time.Minute }
 
 // discard forgets a session whose credentials AWS has refused, so that the next call reads the
-// environment, files and STS again. It reports whether there is any use in that.
+// environment, files and STS again. It reports whether the next call gets another session.
 func (c *client) discard(s *session) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.session == s && time.Since(s.opened) >= signInPause {
+	if c.session == s && time.Since(s.opened) >= credentialsPause {
 		c.session = nil
 	}
 	return c.session != s
 }
 
 // newRetryer tries once more after a reset, a server error or a skewed clock. Throttling is left to
-// the pacer, which slows every call and not just one.
+// the backoff, which slows every call and not just one.
 func newRetryer() aws.Retryer {
 	return retry.NewStandard(func(o *retry.StandardOptions) {
 		o.MaxAttempts, o.MaxBackoff, o.RateLimiter = 2, 200*time.Millisecond, ratelimit.None
