@@ -30,7 +30,7 @@ demo-hpa: build ## Watch a real HPA scale, hold and resume
 	go build -o bin/demo ./test/demo
 	@$(WITH_BINARY) exec bin/demo -hpa
 
-test: build ## Run unit and integration tests with the race detector (needs only Go)
+test: build ## Run unit and integration tests with the race detector (needs Go and a C compiler)
 	$(WITH_BINARY) go test -race -timeout 30m ./...
 
 e2e: build ## Run end-to-end tests against the real servers

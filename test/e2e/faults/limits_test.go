@@ -38,12 +38,12 @@ func TestLimitsHoldUnderAMemoryCap(t *testing.T) {
 	}
 	var most strings.Builder
 	most.WriteString("backends: [{name: p, prometheus: {url: 'http://127.0.0.1:1'}}]\nmetrics:\n")
-	for i := range 20_000 {
+	for i := range 50_000 {
 		fmt.Fprintf(&most, "  - {name: m%d, prometheus: {query: 'sum(x{queue=\"<<queue>>\"}) + %d'}}\n", i, i)
 	}
 	for _, row := range []struct{ name, config, want string }{
-		{"the most metrics allowed", most.String(), "OK: 20000 metrics"},
-		{"one more", most.String() + "  - {name: more}\n", "the limit is 20000"},
+		{"the most metrics allowed", most.String(), "OK: 50000 metrics"},
+		{"one more", most.String() + "  - {name: more}\n", "the limit is 50000"},
 		{"a huge file", strings.Repeat("# comment\n", 10<<20), "8 MiB"},
 		{"aliases that multiply", aliases + "metrics: *a19\n", "alias"},
 		{"deep nesting", "metrics: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000), "32"},
