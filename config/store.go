@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/plumbline/plumbline/config/internal/budget"
+	"github.com/plumbline/plumbline/config/budget"
 )
 
 // Store merges what the sources deliver into the catalog in force. It is safe for concurrent use.

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/internal/budget"
+	"github.com/plumbline/plumbline/config/budget"
 	"github.com/plumbline/plumbline/config/internal/kubesource"
 	"github.com/plumbline/plumbline/config/kubewatch"
 )

@@ -22,8 +22,8 @@ import (
 	"k8s.io/klog/v2/ktesting"
 
 	"github.com/plumbline/plumbline/config"
+	"github.com/plumbline/plumbline/config/budget"
 	"github.com/plumbline/plumbline/config/file"
-	"github.com/plumbline/plumbline/config/internal/budget"
 )
 
 const openToAll = `backends: [{name: prom, prometheus: {url: "http://prom"}, tenants: {namespaces: ["*"]}}]`

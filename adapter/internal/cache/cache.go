@@ -74,7 +74,7 @@ const (
 type Cache struct {
 	entries *expiring.Table[*entry]
 	order   order
-	budget  budget
+	memory  *memory
 	flights singleflight.Group
 	pool    *pool.Pool
 	// life ends all fetches on Close. They do not end with the poll that began them, because
@@ -86,9 +86,9 @@ type Cache struct {
 // New returns an empty cache, whose jobs run in the pool.
 func New(p *pool.Pool) *Cache {
 	life, end := context.WithCancel(context.Background())
-	c := &Cache{pool: p, budget: budget{byTeam: map[string]int{}}, life: life, end: end}
+	c := &Cache{pool: p, memory: newMemory(), life: life, end: end}
 	c.entries = expiring.NewTable(MaxEntries, func(e *entry) {
-		e.drop(&c.budget)
+		e.drop(c.memory)
 		c.order.remove(e)
 	})
 	return c

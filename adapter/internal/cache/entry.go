@@ -39,7 +39,7 @@ type entry struct {
 	stored, expires time.Time
 	// renewed is true if last came from Renew.
 	renewed bool
-	// weight is what last has taken from the budget.
+	// weight is what last has taken of the cache's memory.
 	weight int
 	// latency rises at once with a slow fetch, and falls gradually.
 	latency  time.Duration
@@ -54,7 +54,7 @@ type entry struct {
 	dropped bool
 }
 
-func (e *entry) drop(from *budget) {
+func (e *entry) drop(from *memory) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.weight, _ = from.exchange(e.job.Team(), e.weight, 0)

@@ -42,7 +42,7 @@ func (c *Cache) fetch(e *entry, seen *pool.Result, renewal *pool.Job) <-chan sin
 		defer e.mu.Unlock()
 		if weight := weigh(&result.Reading); !e.dropped && weight+e.weight > 0 {
 			var fits bool
-			if e.weight, fits = c.budget.exchange(job.Team(), e.weight, weight); !fits {
+			if e.weight, fits = c.memory.exchange(job.Team(), e.weight, weight); !fits {
 				result = &pool.Result{FetchedAt: result.FetchedAt, Err: overweight()}
 			}
 		}

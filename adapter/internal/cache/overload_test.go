@@ -100,6 +100,20 @@ func TestLargeResultsAreBounded(t *testing.T) {
 	})
 }
 
+func TestTeamsWithLargeResultsLeaveRoomForAnOrdinaryOne(t *testing.T) {
+	run(t, time.Minute, func(t *testing.T, b bench) {
+		b.set(func() { b.labels = backends.Labels{{Name: "large", Value: strings.Repeat("x", 1_000_000)}} })
+		for team := range 6 {
+			b.asTeam(fmt.Sprint("greedy-", team)).pollAll(40)
+		}
+		for who, b := range map[string]bench{"a modest team": b.asTeam("modest"), "the administrator": b} {
+			if got := b.poll("large"); got.Err != nil {
+				t.Errorf("%s: %v", who, got.Err)
+			}
+		}
+	})
+}
+
 func TestConcurrencyIsBounded(t *testing.T) {
 	run(t, 5*time.Second, func(t *testing.T, b bench) {
 		var polls sync.WaitGroup

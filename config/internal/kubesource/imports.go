@@ -7,7 +7,7 @@ import (
 
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/internal/budget"
+	"github.com/plumbline/plumbline/config/budget"
 )
 
 // Imports returns the Format.NewNamespace for another adapter's objects. Declare turns those of one

@@ -14,7 +14,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/internal/budget"
+	"github.com/plumbline/plumbline/config/budget"
 	"github.com/plumbline/plumbline/config/kubewatch"
 )
 

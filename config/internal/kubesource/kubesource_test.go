@@ -19,7 +19,7 @@ import (
 	"github.com/plumbline/plumbline/backends"
 	"github.com/plumbline/plumbline/backends/prometheus"
 	"github.com/plumbline/plumbline/config"
-	"github.com/plumbline/plumbline/config/internal/budget"
+	"github.com/plumbline/plumbline/config/budget"
 	"github.com/plumbline/plumbline/config/kubewatch"
 )
 

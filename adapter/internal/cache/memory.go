@@ -5,48 +5,53 @@ import (
 	"sync"
 
 	"github.com/plumbline/plumbline/backends"
+	"github.com/plumbline/plumbline/config/budget"
 )
 
-// Bounds on the memory of the readings. All teams together get half of it.
+// Bounds on the memory of the readings.
 const (
-	maxBytes     = 192 << 20
-	maxTeamBytes = 32 << 20
+	maxBytes, maxTeamsBytes = 192 << 20, 128 << 20
 	// Readings below freeBytes are not counted, so that an ordinary metric is never refused. The
 	// number of entries bounds those.
 	freeBytes = 2 << 10
 )
 
-// budget counts the bytes of the readings that entries hold.
-type budget struct {
-	mu         sync.Mutex
-	all, teams int
-	byTeam     map[string]int
+// memory counts the bytes of the readings that entries hold.
+type memory struct {
+	mu     sync.Mutex
+	all    int
+	teams  *budget.Budget
+	byTeam map[string]int
+}
+
+func newMemory() *memory {
+	return &memory{teams: budget.New(maxTeamsBytes), byTeam: map[string]int{}}
 }
 
 // exchange gives back what was held and takes what is wanted, or nothing if that does not fit.
-func (b *budget) exchange(team string, held, wanted int) (taken int, fits bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.add(team, -held)
-	if b.all+wanted > maxBytes || (team != "" && (b.teams+wanted > maxBytes/2 || b.byTeam[team]+wanted > maxTeamBytes)) {
+func (m *memory) exchange(team string, held, wanted int) (taken int, fits bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.add(team, -held)
+	if !m.add(team, wanted) {
 		return 0, false
 	}
-	b.add(team, wanted)
 	return wanted, true
 }
 
-func (b *budget) add(team string, bytes int) {
-	b.all += bytes
-	if team == "" {
-		return
+func (m *memory) add(team string, bytes int) (fits bool) {
+	before := m.byTeam[team]
+	if m.all+bytes > maxBytes || (team != "" && !m.teams.Resize(before, before+bytes)) {
+		return false
 	}
-	b.teams += bytes
-	if b.byTeam[team] += bytes; b.byTeam[team] == 0 {
-		delete(b.byTeam, team)
+	m.all += bytes
+	if m.byTeam[team] += bytes; m.byTeam[team] == 0 {
+		delete(m.byTeam, team)
 	}
+	return true
 }
 
-// Small reports whether a reading is too small to count against the budget.
+// Small reports whether a reading is too small for its memory to be counted.
 func Small(reading *backends.Reading) bool { return weigh(reading) == 0 }
 
 // weigh estimates the memory of a reading's series, and is zero below freeBytes.

@@ -1,5 +1,4 @@
-// Package budget divides the memory for definitions among teams, so that together they cannot exhaust
-// the adapter.
+// Package budget divides memory among teams, so that together they cannot exhaust the adapter.
 //
 // What an account holds is never taken from it: a limit only refuses growth. Each account can have an
 // ordinary share, and all that they hold beyond their shares must fit in half of the total. So a few
@@ -20,7 +19,10 @@ type Budget struct {
 // New returns a budget of total bytes. An account's share is a 64th of that, and its limit a quarter.
 func New(total int) *Budget { return &Budget{total: total} }
 
-// resize changes what one account holds, unless that would pass a limit. With dryRun it only answers.
+// Resize changes what one account holds, unless that would pass a limit. Shrinking always succeeds.
+func (b *Budget) Resize(from, to int) bool { return b.resize(from, to, false) }
+
+// resize only answers if dryRun is true.
 func (b *Budget) resize(from, to int, dryRun bool) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -50,7 +52,7 @@ func (b *Budget) Open() *Account { return &Account{budget: b} }
 func (a *Account) Recount(count func()) {
 	a.used, a.wanted, a.needed = 0, 0, 0
 	count()
-	a.budget.resize(a.held, a.used, false)
+	a.budget.Resize(a.held, a.used)
 	a.held = a.used
 }
 
@@ -58,7 +60,7 @@ func (a *Account) Recount(count func()) {
 // all, so that what is let in later never pushes out something that was in before.
 func (a *Account) Take(bytes int) bool {
 	a.wanted += bytes
-	if !a.Refused() && a.wanted > a.held && !a.budget.resize(a.held, a.wanted, false) {
+	if !a.Refused() && a.wanted > a.held && !a.budget.Resize(a.held, a.wanted) {
 		a.needed = a.wanted
 	}
 	if !a.Refused() {
