@@ -39,7 +39,7 @@ type observed struct {
 	onOwnJobs []*labels.Matcher
 	// signalJobs have a PREFIX_up that is 0.
 	signalJobs []string
-	// lastFailure is about when the last of them gave its last sample.
+	// lastFailure is about when the last of the failing targets gave its last sample.
 	lastFailure time.Time
 	// noTargetUp is true if the source is empty, and all the targets that it names are down.
 	noTargetUp bool

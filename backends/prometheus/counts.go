@@ -48,8 +48,17 @@ func (f *fetch) auditTime() time.Time {
 	return f.began
 }
 
+// ofJob is the most samples that a series of a job has in any of the ranges.
 func (c sampleCounts) ofJob(job string) int {
 	return max(c.most[0][job], c.most[1][job], c.most[2][job])
+}
+
+// fullest is the most samples that a series of a group has in the range.
+func (c sampleCounts) fullest(key group) (most int) {
+	for samples := range c.held[key] {
+		most = max(most, samples)
+	}
+	return most
 }
 
 // expected is how many samples a series of a group has in a range without a gap.
@@ -147,10 +156,7 @@ func (f *fetch) askSlowerTargets(s *source) {
 	var instances []string
 	step := s.span
 	for key, g := range s.groups {
-		held, expected := 0, s.expected(key)
-		for samples := range s.counts.held[key] {
-			held = max(held, samples)
-		}
+		held, expected := s.counts.fullest(key), s.expected(key)
 		// A range that is no multiple of the interval holds one sample less of some series.
 		if held > 0 && (held < expected-1 || (held < expected && g.count(f.pause(s, key), anyAge) > 0)) {
 			instances, step = append(instances, key.instance), min(step, s.span/time.Duration(expected))

@@ -33,8 +33,8 @@ type history struct {
 	// silent counts the series that have fallen silent. Stops has their ages, where others go on.
 	silent map[group]int
 	stops  []time.Duration
-	// beforeFirst counts the series that there were when the first fell silent, by each of
-	// successorLeads. BeforeLater has such counts for other moments at which some did.
+	// beforeFirst counts the series that there were before the first fell silent, once for each of
+	// successorLeads. BeforeLater has such a count for each batch of series that fell silent together.
 	beforeFirst [len(successorLeads)]map[group]int
 	beforeLater []map[group]int
 }
@@ -111,10 +111,11 @@ func (f *fetch) eachSilence(s *source, window time.Duration, visit func(then *pa
 }
 
 func (f *fetch) addSilent(s *source, key group, age time.Duration, series int) {
-	// A rate keeps the part of its range that came before the silence.
+	// A rate keeps the part of its range that came before the silence, as far as that has samples.
 	lost := 1.0
 	if expected := s.expected(key); s.accumulates() && expected > 0 && age <= f.freshAge() {
-		lost = min(float64(age-s.lag)/float64(s.span)-0.5/float64(expected), 1)
+		sinceSilent := float64(age-s.lag)/float64(s.span) - 0.5/float64(expected)
+		lost = min(max(sinceSilent, 1-float64(s.counts.fullest(key)+1)/float64(expected)), 1)
 	}
 	facts := s.of(key.object)
 	facts.Silent.Series += series

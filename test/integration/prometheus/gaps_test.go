@@ -24,6 +24,10 @@ func TestGapsAddUpAndCountOnce(t *testing.T) {
 		prom.Counter(`r_total`+labels, 100, promtest.Span{To: 6 * time.Minute})
 		prom.Counter(`r_total`+labels, 100, promtest.Span{From: promtest.Interval})
 	}
+	backAndOverdue := func(prom *promtest.Server, labels string) {
+		prom.Counter(`r_total`+labels, 100, promtest.Span{To: 6 * time.Minute})
+		prom.Counter(`r_total`+labels, 100, promtest.Span{From: 45 * time.Second, To: 30 * time.Second})
+	}
 	for _, row := range []struct {
 		name       string
 		faults     []fault
@@ -33,6 +37,7 @@ func TestGapsAddUpAndCountOnce(t *testing.T) {
 		{"another that is silent adds to it", []fault{downUnmarked, silent}, "PartialResult", "2 of 12 series"},
 		{"one that is just back passes", []fault{justBack}, "1105", ""},
 		{"but adds to one that is silent", []fault{justBack, silent}, "PartialResult", "1 of 12 series"},
+		{"two that are just back are missed also while they are overdue", []fault{backAndOverdue, backAndOverdue}, "PartialResult", "2 of 12 series"},
 	} {
 		withServer(t, row.name, func(t *testing.T, prom *promtest.Server) {
 			for i := range 12 {
