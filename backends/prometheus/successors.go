@@ -28,7 +28,8 @@ func (f *fetch) askSuccessors(s *source) {
 	}
 	count := func(series parser.Expr, age time.Duration) map[group]int {
 		// A series that had stopped before then was replaced earlier and would count twice, unless it is back.
-		there := chain(parser.LAND, series, lastWithin(s.selector(0), age+resolution))
+		// One that is scraped less often has not stopped, although its newest sample may be older.
+		there := chain(parser.LAND, series, lastWithin(s.selector(0), max(age+resolution, f.longestPause(s))))
 		counts := map[group]int{}
 		f.ask(f.grouped(parser.COUNT, s, there, jobLabel, instanceLabel), func(r row) { counts[f.groupOf(s, r)] = int(r.value) })
 		return counts

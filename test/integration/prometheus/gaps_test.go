@@ -69,3 +69,12 @@ func TestMeasuringAScrapeIntervalCostsLittleUnderALongRange(t *testing.T) {
 		}
 	})
 }
+
+func TestASlowerTargetReplacesNoSilentOne(t *testing.T) {
+	withServer(t, "although its newest sample is older", func(t *testing.T, prom *promtest.Server) {
+		prom.Counter(`r_total{job="shop",instance="fast"}`, 100, promtest.Span{})
+		prom.Counter(`r_total{job="shop",instance="silent"}`, 900, promtest.Span{To: 45 * time.Second})
+		prom.Counter(`r_total{job="shop",instance="slow"}`, 100, promtest.Span{To: 55 * time.Second, Every: time.Minute})
+		expect(t, scenario.Case{Query: `sum(rate(r_total[2m]))`}, connect(t, prom), "PartialResult", "1 of 3 series")
+	})
+}
