@@ -104,7 +104,7 @@ func older(a, b time.Time) time.Time {
 	return a
 }
 
-// add is empty if either side is, which is no zero while the other is busy.
+// add has no series if either side has none. If the other side is live, that emptiness must not pass for 0.
 func add(left, right term) term {
 	sum := both(left, right)
 	switch {
@@ -116,7 +116,7 @@ func add(left, right term) term {
 	return sum
 }
 
-// join is empty if what it looks up is, which is no zero while its left side is busy.
+// join has no series if its right side has none. If the left is live, that emptiness must not pass for 0.
 func join(left, right term) term {
 	if left.empty != nil {
 		return idleLeft(left, right)

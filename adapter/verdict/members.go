@@ -42,8 +42,8 @@ func (c Case) doubtSilentMembers(v Verdict, end int64) Verdict {
 	return v
 }
 
-// silentMembers weighs each silent member by the share of the load that it last had. Members that began
-// about when the first of them stopped are taken to replace them.
+// silentMembers returns a doubt if the silent members had too much of the load when they stopped. Members
+// that began about when the first of them stopped are taken to replace them.
 func (c Case) silentMembers(in backends.Input, members []backends.Timeline, end int64) []Doubt {
 	load, count := map[int64]float64{}, map[int64]int32{}
 	for _, m := range members {

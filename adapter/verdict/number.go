@@ -81,7 +81,7 @@ func (c Case) judgeNumbers(series []backends.Series, t term, proof proof, object
 	return []Value{total}, nil
 }
 
-// checkNumber also turns a NaN into a proved zero.
+// checkNumber says why a value may not be served. It turns a NaN into 0 where onNaN and the proof allow.
 func (c Case) checkNumber(value *Value, histogram bool, name string, proof proof) *backends.Error {
 	switch {
 	case !c.fresh(value.Time):
