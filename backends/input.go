@@ -90,6 +90,18 @@ type Audit struct {
 	Silent  Silence
 	// Fill is nil unless the input's function needs several samples of each series.
 	Fill *Fill
+	// Outage is nil unless the query smooths a sum over a range in which targets were down.
+	Outage *Outage
+}
+
+// Outage compares what an input's targets reported with what they failed to, over the Range of a Function
+// such as avg_over_time.
+type Outage struct {
+	Function string
+	Range    time.Duration
+	// Up and Down count targets, and the loads are theirs. Each is added up over the range, so only their ratios matter.
+	Up, Down       float64
+	Load, LostLoad float64
 }
 
 // Target is a scrape target that is down, or whose exporter says that its own source is.

@@ -39,6 +39,9 @@ func (c Case) coverageDoubts(in backends.Input, s backends.Samples) []Doubt {
 	doubts := c.firstScrape(in, s, reason)
 	if c.tooLittle(up) {
 		doubts = append(doubts, targetsDown(in, s, reason))
+	} else if o := s.Outage; o != nil && o.Down > 0 && c.tooLittle(share(o.Up, o.Down, o.Load, o.LostLoad)) {
+		doubts = append(doubts, newDoubt(RangeNotFilled, reason, "this passes once the outage has left the range",
+			"targets of %s were down during the range of %s under %s()", in.Name, backends.Duration(o.Range), o.Function))
 	}
 	if missing := s.Silent.Series - s.Silent.Replaced; c.tooLittle(reporting) {
 		doubts = append(doubts, newDoubt(SeriesSilent, reason,

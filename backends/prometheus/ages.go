@@ -35,6 +35,8 @@ type observed struct {
 	history history
 	counts  sampleCounts
 	failing []failingTarget
+	// wereDown has the instances that were down within the range of its smoothing.
+	wereDown []string
 	// onOwnJobs narrows the probes for failing targets, if the other jobs' come from a shared answer.
 	onOwnJobs []*labels.Matcher
 	// signalJobs have a PREFIX_up that is 0.

@@ -33,14 +33,14 @@ type round []func(*source)
 
 // audit makes the later rounds, for sources that have been observed.
 func (f *fetch) audit(ctx context.Context, sources []*source) error {
-	if err := f.askInRounds(ctx, sources, round{f.askAgainForNewJobs}, round{f.askFailingExporters, f.askSlowerTargets}); err != nil {
+	if err := f.askInRounds(ctx, sources, round{f.askAgainForNewJobs}, round{f.askFailingExporters, f.askSlowerTargets, f.askWhoWasDown}); err != nil {
 		return err
 	}
 	for _, s := range sources {
 		f.askEndedSeries(s) // The sources of checks need this too.
 	}
 	return f.askInRounds(ctx, sources,
-		round{f.shareFailing, f.askSilentSeries, f.askFill, f.askSubqueryStart, f.askWhatTargetsFed, f.askFirstScrapes, f.askPushTimes},
+		round{f.shareFailing, f.askSilentSeries, f.askFill, f.askSubqueryStart, f.askWhatTargetsFed, f.askFirstScrapes, f.askPushTimes, f.askOutage},
 		round{f.askSuccessors, f.askSilentLoad, f.askSilentGauges, f.askEndTimes, f.askWhatExportersFed, f.askLiveLoad, f.askLoadAtFailure, f.askUnevenness},
 		round{f.countSuccessors, f.countTargets, f.rememberJobs})
 }

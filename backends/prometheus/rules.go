@@ -147,7 +147,7 @@ func (f *fetch) addRule(recorded *source, r rule) {
 	}
 
 	// The rule is audited as of its last evaluation, since the value dates from then.
-	u := usage{role: backends.InRule, offset: recorded.offset, naming: recorded.naming}
+	u := usage{role: backends.InRule, offset: recorded.offset, naming: recorded.naming, smoothing: recorded.smoothing}
 	if age := recorded.newestAge(); age <= f.freshAge() {
 		u.offset += max(age-f.resolution(recorded), 0)
 	}

@@ -55,6 +55,7 @@ func (sh *shaper) aggregation(a *parser.AggregateExpr, u usage) backends.Node {
 		u.naming = naming{}
 	}
 	u.summed = a.Op == parser.SUM || a.Op == parser.COUNT
+	u.smoothing.addsSeries = u.smoothing.addsSeries || u.summed
 	return apply(sh.shape(a.Expr, u), sh.shape(a.Param, param))
 }
 
@@ -73,6 +74,7 @@ func apply(args ...backends.Node) backends.Node {
 }
 
 func (sh *shaper) binary(b *parser.BinaryExpr, u usage) backends.Node {
+	u.smoothing.countsEmpty = u.smoothing.countsEmpty || b.Op == parser.LOR
 	left, right := u, u
 	right.negated = u.negated || b.Op == parser.LUNLESS
 	m := b.VectorMatching
@@ -185,8 +187,14 @@ func (sh *shaper) call(c *parser.Call, u usage) backends.Node {
 	shapes := make([]backends.Node, len(args))
 	for i, arg := range args {
 		inner := u
-		if sub, ok := unparen(arg).(*parser.SubqueryExpr); ok && accumulates(c.Func.Name) {
-			inner.summedOver, inner.summedBy = length(sub.Range, sub.RangeExpr), c.Func.Name
+		switch ranged := unparen(arg).(type) {
+		case *parser.SubqueryExpr:
+			span := length(ranged.Range, ranged.RangeExpr)
+			if inner.smoothing = u.smoothing.within(c.Func.Name, span, true); accumulates(c.Func.Name) {
+				inner.summedOver, inner.summedBy = span, c.Func.Name
+			}
+		case *parser.MatrixSelector:
+			inner.smoothing = u.smoothing.within(c.Func.Name, length(ranged.Range, ranged.RangeExpr), false)
 		}
 		shapes[i] = sh.shape(arg, inner)
 		if _, ok := unparen(arg).(*parser.MatrixSelector); ok {

@@ -34,6 +34,7 @@ type usage struct {
 	// summedOver is the range of a subquery around it that summedBy, a function such as rate(), needs filled.
 	summedOver time.Duration
 	summedBy   string
+	smoothing  smoothing
 	// pinned is true under @.
 	pinned bool
 	// negated is true where the query looks for the selector's absence.

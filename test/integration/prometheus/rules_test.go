@@ -17,6 +17,7 @@ const recordingRules = `{"status":"success","data":{"groups":[{"rules":[
 	{"type":"recording","name":"tier:x","query":"sum(x{job=\"bank\"})","labels":{"tier":"bank"}},
 	{"type":"recording","name":"old:avg","query":"avg_over_time(old[10m])"},
 	{"type":"recording","name":"far:sum","query":"sum(on_another_server)"},
+	{"type":"recording","name":"past:sum","query":"sum(past)"},
 	{"type":"alerting","name":"plain","query":"x"}]}]}}`
 
 func TestRecordedSeriesAreAuditedThroughTheirRules(t *testing.T) {
@@ -28,6 +29,8 @@ func TestRecordedSeriesAreAuditedThroughTheirRules(t *testing.T) {
 		{Name: "and leave out its namesake", Query: `tier:x{tier="bank"}`, Want: "10"},
 		{Name: "a rule over a range of old samples is stale", Query: `old:avg`, Want: "Stale", Says: "old (read by"},
 		{Name: "one whose inputs are elsewhere is taken as it is", Query: `far:sum`, Want: "10"},
+		{Name: "an average of a recorded sum holds an outage that has ended", Query: `avg_over_time(past:sum[10m])`, Want: "PartialResult", Says: "were down during"},
+		{Name: "its latest value does not", Query: `past:sum`, Want: "10"},
 		{Name: "an alert is no recording", Query: `plain`, Want: "10"},
 		{Name: "validIf takes the audit's place", Query: `job:x:sum{job="shop"}`, ValidIf: `up == 1`, Want: "10"},
 		{Name: "a team is not shown the rule", Query: `sum(job:x:sum)`, Team: true, Want: "PartialResult", Says: "an input of the rule behind", Hides: " x{"},
@@ -38,10 +41,11 @@ func TestRecordedSeriesAreAuditedThroughTheirRules(t *testing.T) {
 				prom.SetGauge(`up{`+target+`}`, 1)
 			}
 			for _, recorded := range []string{`job:x:sum{namespace="shop",job="shop"}`, `job:x:sum{namespace="bank",job="bank"}`, `namespace:x:sum{namespace="shop"}`,
-				`tier:x{tier="shop"}`, `tier:x{tier="bank"}`, `old:avg`, `far:sum`, `plain`} {
+				`tier:x{tier="shop"}`, `tier:x{tier="bank"}`, `old:avg`, `far:sum`, `past:sum`, `plain`} {
 				prom.SetGauge(recorded, 10)
 			}
 			prom.Gauge(`old`, 10, promtest.Span{To: 3 * time.Minute})
+			load(prom, scenario.Recovered(`past`))
 			time.Sleep(time.Second)
 			prom.MarkStale(`x{namespace="shop",job="shop",instance="b"}`, 0)
 			prom.SetGauge(`up{namespace="shop",job="shop",instance="b"}`, 0)

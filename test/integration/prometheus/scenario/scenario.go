@@ -91,7 +91,7 @@ func (s Series) Samples(now time.Time) []promtest.Sample {
 // All returns every case, with its prefix in place.
 func All() []Case {
 	all := slices.Concat(ageCases(), zeroCases(), operandCases(), diagnosisCases(), podCases(), teamCases(),
-		targetCases(), silenceCases(), rangeCases(), evidenceCases(), repairCases(), sourceCases(), verbatimCases())
+		targetCases(), silenceCases(), rangeCases(), outageCases(), evidenceCases(), repairCases(), sourceCases(), verbatimCases())
 	for i := range all {
 		c := &all[i]
 		texts := []*string{&c.Query, &c.ValidIf, &c.ZeroIf, &c.Says, &c.Hides}
