@@ -53,7 +53,11 @@ func (r *Result) Counts() (metrics, rules, lost int) {
 			lost++
 		}
 	}
-	return len(r.document.Metrics), len(r.document.Rules) + len(r.document.ExternalRules), lost
+	rules = len(r.document.Rules) + len(r.document.ExternalRules)
+	if r.document.ResourceRules != nil {
+		rules += 2 // One is for CPU, and one for memory.
+	}
+	return len(r.document.Metrics), rules, lost
 }
 
 // Config returns the configuration as YAML.
