@@ -50,6 +50,12 @@ func (c *converter) chart(r *release) {
 	if r.Escaped {
 		r.item.Note("$${ in name.as is printed as ${; escape it again if Flux or Terraform fills variables into the output")
 	}
+	if rulesHavePlaceholder(r.Values) {
+		r.item.Note("its rules have a template or a variable, which is printed as it is; have the same tool fill it into the output, or convert the output of helm get values")
+	}
+	if strictyaml.Text(r.Values, "enabled") == "false" {
+		r.item.Note("enabled is false, so these values may not be those of a running adapter")
+	}
 	if r.Flags.RelistInterval > 0 {
 		c.args = append(c.args, "--metrics-relist-interval="+backends.Duration(r.Flags.RelistInterval).String())
 	}

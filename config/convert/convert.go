@@ -156,11 +156,16 @@ func (c *converter) sortOut(it *item) bool {
 		}
 		c.seen[identity] = true
 		c.learnSelectors(it)
-		return true
+		// An HPA is judged once it is known to hold queries.
+		return it.Kind == manifest.HPAKind || !it.isTemplate()
 	case keda.IsAuthentication(it.Object):
-		c.authentications = append(c.authentications, it.Object)
+		if !it.isTemplate() {
+			c.authentications = append(c.authentications, it.Object)
+		}
 	case keda.Owns(it.Object):
 		it.Lose("of KEDA's objects only a ScaledObject can become an HPA")
+	case it.Version == "" && (it.Kind == cloudwatchadapter.Kind || it.Kind == scaledObjectKind):
+		it.Lose("apiVersion is missing; add it, or check its spelling")
 	case it.Kind == cloudwatchadapter.Kind || it.Kind == scaledObjectKind:
 		it.Lose("its apiVersion is %s, and only keda.sh, keda.k8s.io and %s are read", message.Quote(it.GroupVersion().String()), cloudwatchadapter.Group)
 	case c.learnFlags(it):

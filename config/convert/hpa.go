@@ -34,6 +34,9 @@ func (c *converter) hpa(it *item) {
 		return
 	}
 	read := kubemetricsadapter.Read(hpa)
+	if len(read.Queries) > 0 && it.isTemplate() {
+		return
+	}
 	whole := true
 	for i, entry := range hpa.Spec.Metrics {
 		if at := slices.IndexFunc(read.Queries, func(q kubemetricsadapter.Query) bool { return q.Index == i }); at >= 0 {

@@ -20,19 +20,23 @@ import (
 // mentionsRule tells prometheus-adapter's ConfigMap from the others that have a key called rules.
 var mentionsRule = regexp.MustCompile(`seriesQuery|metricsQuery|containerQuery`)
 
+var ruleSections = []string{"rules", "externalRules", "resourceRules"}
+
 // rules converts a bare document or a ConfigMap, which may be prometheus-adapter's.
 func (c *converter) rules(ctx context.Context, it *item) {
 	if c.release != nil && c.release.Reads(it.Object) {
 		return
 	}
 	documents := []*yaml.Node{it.Root}
-	hasRules := slices.ContainsFunc([]string{"rules", "externalRules", "resourceRules"}, func(key string) bool { return strictyaml.Find(it.Root, key) != nil })
+	hasRules := slices.ContainsFunc(ruleSections, func(key string) bool { return strictyaml.Find(it.Root, key) != nil })
 	if it.Kind != "" {
 		documents, hasRules = embedded(it)
 	}
 	switch {
 	case slices.ContainsFunc(documents, prometheusadapter.IsNative):
 		it.Lose("its backends and metrics are native already, and may hold secrets, so they are not repeated; keep them beside the output")
+	case hasRules && slices.ContainsFunc(documents, rulesHavePlaceholder):
+		it.Lose("its rules have a template or a variable, which is not filled in; render the file first, or export the ConfigMap from the cluster")
 	case hasRules:
 	case it.Kind != "":
 		it.Note("passed over, since it holds no rules of prometheus-adapter")

@@ -67,11 +67,8 @@ var scalers = map[string]scaler{
 
 func (t *translation) trigger(index int, spec triggerSpec, fallback *config.Fallback) {
 	g := &trigger{translation: t, path: fmt.Sprintf("triggers[%d]", index), unread: map[string]string{}}
-	if spec.Metadata != nil {
-		pairs, _ := strictyaml.Pairs(spec.Metadata)
-		for _, pair := range pairs {
-			g.unread[pair.Key] = strings.TrimSpace(strictyaml.Text(pair.Value))
-		}
+	if g.readMetadata(spec.Metadata); g.broken {
+		return
 	}
 	if spec.Type == "cpu" || spec.Type == "memory" {
 		g.resource(spec)
@@ -98,6 +95,24 @@ func (t *translation) trigger(index int, spec triggerSpec, fallback *config.Fall
 	}
 	if entry, defined := t.Define(g.path, g.backend, g.metric, g.target); defined {
 		t.hpa.Metrics = append(t.hpa.Metrics, entry)
+	}
+}
+
+// readMetadata refuses a key that is given twice, or whose value is no text, so that neither the
+// wrong value nor a default takes its place.
+func (g *trigger) readMetadata(metadata *yaml.Node) {
+	if metadata == nil {
+		return
+	}
+	pairs, problems := strictyaml.Pairs(metadata)
+	for _, problem := range problems {
+		g.fail("%s: %s", strings.Join(append([]string{"metadata"}, problem.Path...), "."), problem.Message)
+	}
+	for _, pair := range pairs {
+		if pair.Value.Kind != yaml.ScalarNode {
+			g.fail("metadata.%s: must be a single value; put text that starts with { or [ in quotes", pair.Key)
+		}
+		g.unread[pair.Key] = strings.TrimSpace(strictyaml.Text(pair.Value))
 	}
 }
 

@@ -26,6 +26,7 @@ var slips = []struct {
 	{regexp.MustCompile(`^ *\t\s*[^\s#]`), "a tab indents this line", "indent with spaces"},
 	{regexp.MustCompile(`^[ -]*([\w.-]+:)?\x{A0}`), "this line has a no-break space, as text from a web page may", "type a plain space"},
 	{regexp.MustCompile("^\\s*```"), "this line is a Markdown code fence", "remove it"},
+	{regexp.MustCompile(`^[ -]*([\w./-]+: +[\w.-]*)?\{[{%]`), "this line is part of a template", "render it first, as with helm template"},
 }
 
 // syntaxProblem gives the library's error the right line, and a fix.
