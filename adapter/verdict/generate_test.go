@@ -166,6 +166,9 @@ func (c *choices) samples(ranged bool) backends.Samples {
 	if c.rarely() {
 		s.JustEnded, s.Appeared, s.FirstScrape, s.Pushed = c.below(2), c.below(2), c.rarely(), pick(c, time.Time{}, c.moment())
 	}
+	if ranged && c.rarely() {
+		s.Outage = &backends.Outage{Function: "avg_over_time", Range: time.Hour, Up: c.number(), Down: pick(c, 1.0, 40), Load: c.number(), LostLoad: c.number()}
+	}
 	if ranged && s.Live > 0 {
 		short := pick(c, 0, 0, 1, s.Live)
 		s.Fill = &backends.Fill{

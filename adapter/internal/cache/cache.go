@@ -26,9 +26,12 @@ const (
 	maxTeamEntries      = 1_000
 )
 
-// Idle is how long a query is remembered after its last poll. It outlasts an HPA controller's first
-// round over thousands of slow queries.
+// Idle is how long a query is remembered after its last poll.
 const Idle = 6 * time.Minute
+
+// IdleAfterFirstPoll outlasts an HPA controller's first round over thousands of queries, each of which waits
+// for its fetch. If they were forgotten before the second, every round would be as slow.
+const IdleAfterFirstPoll = 20 * time.Minute
 
 // idleAfterTimeout is longer still, as each timeout stretches the round by seconds, and only a query
 // that is remembered can fail at once.
@@ -125,13 +128,15 @@ func (c *Cache) Get(ctx context.Context, job pool.Job) (*pool.Result, Outcome) {
 		result, outcome = c.await(ctx, done, job, result, timesOut, since)
 		e.mu.Lock()
 	}
-	now := time.Now()
+	now, first := time.Now(), e.polls.last.IsZero()
 	e.polls.polled(asked, now)
 	c.plan(e, now)
 	e.mu.Unlock()
 
 	if result.TimedOut() {
 		c.entries.Extend(key, idleAfterTimeout)
+	} else if first {
+		c.entries.Extend(key, max(IdleAfterFirstPoll, job.Definition.CacheFor))
 	}
 	if !kept {
 		outcome = Full

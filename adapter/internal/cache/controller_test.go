@@ -55,6 +55,7 @@ func TestAControllerThatFellBehindCatchesUp(t *testing.T) {
 	}{
 		{"3,000 metrics at 50 ms", 3000, 50 * time.Millisecond, false},
 		{"3,000 metrics at 500 ms", 3000, 500 * time.Millisecond, false},
+		{"3,000 metrics whose first round takes seven minutes", 3000, 700 * time.Millisecond, false},
 		{"a team's 150 at 500 ms, through its narrow share", 150, 500 * time.Millisecond, true},
 	} {
 		t.Run(row.name, func(t *testing.T) {

@@ -91,7 +91,7 @@ func TestLargeResultsAreBounded(t *testing.T) {
 		if got := b.asTeam("greedy").poll("small"); got.Err != nil {
 			t.Errorf("an ordinary result: %v", got.Err)
 		}
-		time.Sleep(cache.Idle + time.Second)
+		time.Sleep(cache.IdleAfterFirstPoll + time.Second)
 		b.Sweep()
 		b.set(func() { b.labels = backends.Labels{{Name: "large", Value: strings.Repeat("x", 1_000_000)}} })
 		if n := refused(b.asTeam("greedy"), 33); n != 0 {
@@ -213,7 +213,7 @@ func TestAFullShareStillAnswers(t *testing.T) {
 		if got := b.asTeam("modest").poll("q"); got.outcome != cache.Miss {
 			t.Errorf("another team got a %s", got.outcome)
 		}
-		time.Sleep(cache.Idle + time.Second)
+		time.Sleep(cache.IdleAfterFirstPoll + time.Second)
 		if b.Sweep(); greedy.poll("more").outcome != cache.Miss {
 			t.Error("the share was not given back")
 		}
