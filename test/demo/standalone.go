@@ -122,7 +122,7 @@ Replay that day with another target, as a page:
 Debug page:    %[3]s/
 Configuration: %[4]s (edit it, and it reloads)
 
-Press Ctrl-C to example.
+Press Ctrl-C to stop.
 `
 
 func serve(ctx context.Context, bed *testbed.Bed, config string) (*server, error) {
