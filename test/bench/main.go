@@ -56,10 +56,12 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, bed.Close()) }()
-	cluster, err := bed.Cluster(ctx, "--controllers=namespace")
+	cluster, err := bed.Cluster(ctx)
 	if err != nil {
 		return err
 	}
+	// The load stands in for the HPA controller, which would spend a core on HPAs that have no workload.
+	cluster.ControllerManager.Kill()
 	stage := &stage{bed: bed, cluster: cluster}
 	if *soaking {
 		return stage.soak(ctx)
