@@ -83,10 +83,10 @@ func (o *serveOptions) run(signalled context.Context) error {
 	if err != nil {
 		return err
 	}
-	tuneCollector()
 	// Watches go on after a signal, for as long as the server answers.
 	ctx, stop := context.WithCancel(context.WithoutCancel(signalled))
 	defer stop()
+	go tuneCollector(ctx)
 
 	store, err := o.sources.follow(ctx, kube)
 	if err != nil {

@@ -93,7 +93,7 @@ podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
-# GOMEMLIMIT is set to 90% of the memory limit, and GOGC defaults to 40. env overrides both.
+# GOMEMLIMIT is set to 90% of the memory limit, and the adapter chooses GOGC. env overrides both.
 resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 512Mi}
