@@ -90,7 +90,7 @@ func (c *choices) instant(r *backends.Reading, objects []string) {
 	r.Shape = c.shape(r, objects, backends.InValue, 3)
 	for _, object := range objects {
 		for range pick(c, 1, 1, 0, 2) {
-			r.Series = append(r.Series, backends.Series{Labels: podLabels(object), Value: c.number(), Histogram: c.rarely() && c.rarely()})
+			r.Series = append(r.Series, backends.Series{Labels: podLabels(object), Value: c.number(), Histogram: c.below(64) == 63})
 		}
 	}
 	switch c.below(4) {
