@@ -97,17 +97,17 @@ func TestKeysDifferWheneverReadingsCould(t *testing.T) {
 	}
 }
 
-// firstCall is the text that an audit begins with.
-func firstCall(q backends.Query) string {
-	f := newBackend(nil).newFetch(q.(*query), backends.FetchOptions{Audit: true}, memory{})
-	text, _ := f.compose(f.prepare())
-	return text
-}
-
-// sent parses what a fetch would send.
+// sent parses the value and the probes that an audit begins with, however many calls they would take.
 func sent(t *testing.T, q backends.Query) parser.Expr {
 	t.Helper()
-	text := firstCall(q)
+	f := newBackend(nil).newFetch(q.(*query), backends.FetchOptions{Audit: true}, memory{})
+	value := f.prepare()
+	probes := f.pending
+	f.pending = nil
+	text, _ := f.compose(value)
+	for _, p := range probes {
+		text += " or (" + p.text + ")"
+	}
 	e, err := promQL.ParseExpr(text)
 	if err != nil {
 		t.Fatalf("%s became %s: %v", q, text, err)
@@ -161,6 +161,7 @@ func TestNoSelectorValueChangesTheStructure(t *testing.T) {
 
 func FuzzSelectorValue(f *testing.F) {
 	f.Add(`a"} or secret{b="`)
+	f.Add(strings.Repeat("^", 2000))
 	f.Fuzz(func(t *testing.T, value string) {
 		// Kubernetes lets no such value through, and PromQL has no way to write one.
 		if value != "" && !strings.ContainsRune(value, utf8.RuneError) {
